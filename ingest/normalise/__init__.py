@@ -1,0 +1,1 @@
+"""Normalise: names, numbers, units and row checks, written once for every format."""

@@ -1,0 +1,192 @@
+"""Decide which table a sheet is, and where each of its columns goes."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ingest import limits
+from ingest.errors import SourceError, UnrecognisedError
+from ingest.headers import Meaning, header_factor, header_key, is_extra, map_key, meaning
+from ingest.options import Options
+from ingest.schema import TABLES
+from ingest.schema.runs import RESULTS
+
+_SHEET_TABLES = [name for name, table in TABLES.items() if table.required]
+# Headers that give no column of their own: the run's outcome in words, and the second half of a model's name.
+_PARTS = {
+    "runs": dict.fromkeys(["status", "outcome", "state", "success", "valid", "ok"], "status"),
+    "recipes": {"size": "size", "modelsize": "size"},
+}
+# Headers that may mean one of several columns. They are never guessed.
+_AMBIGUOUS = (
+    (
+        re.compile(r"throughput|speed$|^tps$|^wps$|^rate$|tokens_?(per_)?s"),
+        "per job or per GPU",
+        ("tokens_per_second", "tokens_per_second_per_gpu"),
+    ),
+    (
+        re.compile(r"memory|(^|_)(mem|vram)(_|$)"),
+        "a size or a share",
+        ("peak_memory_gib", "gpu_memory_peak_pct"),
+    ),
+    (re.compile(r"power|watts"), "per GPU or for the job", ("gpu_power_avg_watts",)),
+    (re.compile(r"price|cost|usd"), "per GPU or per node", ("usd_per_gpu_hour",)),
+)
+
+
+@dataclass
+class Plan:
+    table: str
+    # Our column, `status` or `size`: their header.
+    headers: dict[str, str] = field(default_factory=dict)
+    factors: dict[str, float] = field(default_factory=dict)
+    # A key of the map: their header.
+    settings: dict[str, str] = field(default_factory=dict)
+    extra: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def has_results(self) -> bool:
+        return any(name in self.headers for name in (*RESULTS, "is_valid", "status"))
+
+
+@lru_cache(maxsize=256)
+def distinct_headers(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The headers, trimmed, with a name for each empty one and a number for each repeat."""
+    if len(names) > limits.COLUMNS:
+        raise SourceError(f"it has {len(names):,} columns; the limit is {limits.COLUMNS:,}. Drop some.")
+    seen: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        # Polars reads `*` and `^...$` as patterns.
+        name = " ".join(re.sub(r"[\x00-\x08\ufeff]", "", name).split()).lstrip("^")
+        name = name if map_key(name) else f"column {position}"
+        while name in seen:
+            name = f"{name} #{position}"
+        seen[name] = None
+    return tuple(seen)
+
+
+def count_known(names: Iterable[str], mapped: Iterable[str] = ()) -> int:
+    """How many different headers name a column of some table, or are mapped by the user."""
+    keys = {header_key(name) for name in mapped}
+    return sum(
+        len(name) < 200 and (header_key(name) in keys or any(meaning(table, name) for table in _SHEET_TABLES))
+        for name in set(names)
+    )
+
+
+@lru_cache(maxsize=256)
+def is_results_header(names: tuple[str, ...]) -> bool:
+    columns = {found.column for name in names if (found := meaning("runs", name))}
+    return "model" in columns and not columns.isdisjoint(RESULTS)
+
+
+def plan_columns(headers: list[str], options: Options, table: str | None, given: Iterable[str]) -> Plan:
+    """Where each header goes. `given` names the columns that need no header."""
+    plan = _plan(table, headers, options) if table else _choose(headers, options, set(given))
+    if _missing(plan, set(given)):
+        raise _refusal(plan, set(given))
+    return plan
+
+
+def _choose(headers: list[str], options: Options, given: set[str]) -> Plan:
+    runs = _plan("runs", headers, options)
+    hides_a_rate = any(_AMBIGUOUS[0][0].search(key) for key in runs.extra | runs.settings)
+    if any(name in runs.headers for name in RESULTS) or hides_a_rate:
+        return runs
+    others = [_plan(name, headers, options) for name in _SHEET_TABLES if name != "runs"]
+    fitting = [
+        plan
+        for plan in others
+        if not _missing(plan, given)
+        and (len(TABLES[plan.table].required) > 1 or len(plan.headers) >= max(2, len(headers) / 2))
+        and not (plan.table == "recipes" and (runs.has_results or "runtime_seconds" in runs.headers))
+    ]
+    return max(fitting or [runs, *others], key=lambda plan: len(plan.headers))
+
+
+def _plan(table: str, headers: list[str], options: Options) -> Plan:
+    plan = Plan(table)
+    columns = TABLES[table].columns
+    mapped = {header_key(theirs): ours for theirs, ours in options.map.items()}
+    targets = {header: options.map.get(header) or mapped.get(header_key(header)) for header in headers}
+
+    def meant(header: str) -> Meaning | None:
+        if target := targets[header]:
+            if target in columns and columns[target].type != "map":
+                return Meaning(target, header_factor(table, target, header))
+            return Meaning(target) if target in ("status", "size") else None
+        part = _PARTS.get(table, {}).get(header_key(header))
+        return Meaning(part) if part else meaning(table, header)
+
+    def rank(header: str) -> int:
+        return 0 if targets[header] else 1 if map_key(header) in columns else 2
+
+    for header in sorted(headers, key=rank):
+        found = meant(header)
+        if found and found.column not in plan.headers:
+            plan.headers[found.column], plan.factors[found.column] = header, found.factor
+            continue
+        twin = found or meaning(table, header.partition(" #")[0])
+        rival = plan.headers.get(twin.column) if twin and twin.column in columns else None
+        if twin and rival and (not found or rank(rival) == rank(header)) and _is_number(table, twin.column):
+            raise SourceError(
+                f'the columns "{rival}" and "{header}" both mean {twin.column}. '
+                f"Keep one of them aside: --map {shlex.quote(header + '=extra')}"
+            )
+        key = map_key(header)
+        to_extra = targets[header] == "extra" or (targets[header] != "settings" and is_extra(key))
+        place = plan.extra if to_extra or key == "extra" or "settings" not in columns else plan.settings
+        while key in place:
+            key += "_"
+        place[key] = header
+    return plan
+
+
+def _is_number(table: str, column: str) -> bool:
+    return TABLES[table].columns[column].type in ("int", "float")
+
+
+def _missing(plan: Plan, given: set[str]) -> list[str]:
+    missing = [name for name in TABLES[plan.table].required if name not in plan.headers and name not in given]
+    if plan.table == "runs" and not any(name in plan.headers for name in RESULTS):
+        hides_a_rate = any(_AMBIGUOUS[0][0].search(key) for key in plan.extra | plan.settings)
+        if hides_a_rate or not (plan.has_results or "is_valid" in given):
+            missing.append("tokens_per_second")
+    return missing
+
+
+def doubts(plan: Plan) -> list[str]:
+    """For each header that might mean a column which the sheet lacks, the flags that would settle it."""
+    found = []
+    for key, header in (plan.extra | plan.settings).items():
+        for pattern, question, choices in _AMBIGUOUS:
+            is_open = choices[0] in TABLES[plan.table].columns and not any(c in plan.headers for c in choices)
+            if is_open and pattern.search(key):
+                flags = " or ".join(f"--map {shlex.quote(f'{header}={choice}')}" for choice in choices)
+                found.append(f'"{header}" could be {question}; to use it, give {flags}.')
+    return found
+
+
+def _refusal(plan: Plan, given: set[str]) -> SourceError:
+    unknown = [*plan.settings.values(), *plan.extra.values()]
+    shown = ", ".join(unknown[:12]) + (", ..." if len(unknown) > 12 else "")
+    hints = doubts(plan)
+    if len(plan.headers) + bool(hints) < 2:
+        return UnrecognisedError(
+            f"it is a table, but too few of its columns ({shown}) are known. "
+            "If it holds results, name them: --map THEIR_NAME=model --map THEIR_NAME=tokens_per_second"
+        )
+    understood = ", ".join(
+        header if header == ours else f"{header} ({ours})" for ours, header in plan.headers.items()
+    )
+    missing = _missing(plan, given)
+    lines = [f"as a table of {plan.table}, it lacks {' and '.join(missing)}.", f"Understood: {understood}."]
+    lines += [f"Not understood: {shown}."] if unknown else []
+    for name in missing:
+        if name != "tokens_per_second":
+            lines.append(f"Give --map THEIR_NAME={name}, or --set {name}=VALUE if no column holds it.")
+        elif not any(name in hint for hint in hints):
+            lines.append("Give --map THEIR_NAME=tokens_per_second, or another of: " + ", ".join(RESULTS[1:4]))
+    return SourceError("\n".join(lines + hints))

@@ -1,0 +1,49 @@
+"""The last step for the rows of any format: canonical names, the table's columns, and each row's key."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import polars as pl
+
+from ingest.names import NAMED_COLUMNS, canonical
+from ingest.normalise import identity, maps
+from ingest.normalise.cells import by_value
+from ingest.pieces import DTYPES, conform
+from ingest.schema import TABLES
+
+# The column `name` of a reference table holds the values of this column.
+_NAME_OF = {"accelerators": "gpu_model", "models": "model"}
+
+
+def finish(rows: pl.DataFrame, name: str, paths: Mapping[str, str], scopes: dict[str, str]) -> pl.DataFrame:
+    """Rows ready to store. `scopes` remembers, by path, what keeps a file's rows apart from others'."""
+    table = TABLES[name]
+    if table.kind != "keyed":
+        return conform(rows, name)
+    own = [column for column in table.columns.values() if column.name in rows.schema]
+    rows = rows.cast({column.name: DTYPES[column.type] for column in own})
+    for column in (*NAMED_COLUMNS, "name"):
+        kind = _NAME_OF.get(name, "") if column == "name" else column
+        if column in rows.schema and kind:
+            if f"source_{column}" in table.columns and f"source_{column}" not in rows.schema:
+                rows = rows.with_columns(pl.col(column).alias(f"source_{column}"))
+            rows = rows.with_columns(by_value(rows[column], partial(canonical, kind)))
+    rows = rows.with_columns(
+        (pl.col(key).fill_null(maps.EMPTY) if key in rows.schema else pl.lit(maps.EMPTY).alias(key))
+        for key, column in table.columns.items()
+        if column.type == "map"
+    )
+    rows = rows.with_columns(identity.row_keys(rows, table)).drop(identity.EXTRA_KEY, strict=False)
+    key = pl.col("row_key")
+    if table.apart_by_source:
+        # A file's scope is its first content, so a copy shares it and an edit keeps it.
+        contents = rows.group_by("source_id").agg(key.unique().bitwise_xor())
+        for source_id, content in contents.iter_rows():
+            scopes.setdefault(paths[source_id], str(content))
+        scope = pl.col("source_id").replace_strict(
+            {each: scopes[paths[each]] for each in contents["source_id"]}
+        )
+        rows = rows.with_columns(row_key=identity.scoped(key, scope))
+    if table.id_column:
+        rows = rows.with_columns(identity.hexadecimal(key).alias(table.id_column))
+    return conform(rows, name)

@@ -1,0 +1,196 @@
+"""Turn a sheet of cells into typed rows and rejects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from ingest.errors import did_you_mean
+from ingest.normalise import harness, identity, maps, recipes, switches
+from ingest.normalise.cells import by_value, clean_text, faults
+from ingest.normalise.columns import Plan, doubts, plan_columns
+from ingest.normalise.dates import parse_dates
+from ingest.normalise.given import fill, split_given
+from ingest.normalise.numbers import check_range, parse_numbers
+from ingest.options import COLUMN_NAMES, Options
+from ingest.pieces import LINE, RAW, SOURCE, Batch, Note, Sheet
+from ingest.schema import TABLES
+from ingest.schema.runs import RESULTS
+
+_TOTAL = r"(?i)^\s*(grand |sub)?(totals?|sum|average|avg|mean|median|summe|gesamt)\s*:?\s*$"
+# These hold a new value in nearly every row, so they are not cleaned value by value.
+_IDS = ("identifier", "run_name", "job_id")
+
+
+def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iterator[Batch | Note]:
+    """The rows, rejects and notes of a sheet whose cells carry their `SOURCE`."""
+    headers = [name for name in sheet.cells.columns if not name.startswith("\0")]
+    given = [*options.set, *sheet.defaults]
+    given += [name for table in TABLES for name in split_given(table, options.set)[0]]
+    plan = plan_columns(headers, options, sheet.table, [*COLUMN_NAMES] if sheet.lenient else given)
+    cells, passed_over = _data_rows(sheet.cells, headers)
+    yield from passed_over
+    yield from _notes(plan, options, sheet)
+    if not cells.height:
+        return
+    sheet = replace(sheet, cells=cells)
+    rows, found = _typed(sheet, plan, options)
+    is_harness = harness.is_harness(plan)
+    if is_harness:
+        rows = harness.with_harness_facts(rows)
+    rows = fill(rows, plan.table, options.set)
+    rows = fill(rows, plan.table, sheet.defaults | (harness.DEFAULTS if is_harness else {}))
+    if "size" in plan.headers and "model" in rows.schema:
+        size = by_value(cells[plan.headers["size"]], clean_text)
+        whole = pl.concat_str("model", size, separator="-", ignore_nulls=True)
+        rows = rows.with_columns(model=pl.when(pl.col("model").is_not_null()).then(whole))
+    if plan.table == "runs":
+        rows = _with_outcome(rows, cells, plan, found)
+    elif plan.table == "recipes":
+        rows = recipes.with_conventions(rows, paths)
+    for name in () if sheet.lenient else TABLES[plan.table].required:
+        if rows[name].has_nulls():
+            found.append(
+                faults(rows[name].is_null(), name, "the cell is empty, and a row needs it.", rows[name])
+            )
+    bad = pl.concat(found).unique("row", keep="first", maintain_order=True).sort("row")
+    if bad.height:
+        yield Batch("rejects", _rejects(cells[bad["row"]], headers, bad, plan))
+        rows = rows.filter(pl.repeat(True, rows.height, eager=True).scatter(bad["row"], False))
+    yield Batch(plan.table, rows)
+
+
+def _data_rows(cells: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, list[Note]]:
+    """The rows that are not blank, a repeat of the header or a total."""
+    texts = [pl.col(name).cast(pl.String) for name in headers]
+    # Two cells tell a repeated header. The last are the shortest to compare, as an identifier comes first.
+    is_header = pl.all_horizontal(
+        pl.col(name).cast(pl.String).str.strip_chars().eq_missing(name) for name in headers[-2:]
+    )
+    kinds = (
+        cells.lazy()
+        .select(
+            blank=pl.all_horizontal(pl.col(name).is_null() for name in headers),
+            header=is_header,
+            total=pl.coalesce(texts[:3]).str.contains(_TOTAL).fill_null(False),
+        )
+        .collect()
+    )
+    notes = [
+        Note(f"Line {line} is a total, not a row of data; it was passed over.", source_ids=(source,))
+        for source, line in cells.select(SOURCE, LINE).filter(kinds["total"]).head(20).iter_rows()
+    ]
+    no_data = kinds["blank"] | kinds["header"] | kinds["total"]
+    return cells.filter(~no_data) if no_data.any() else cells, notes
+
+
+def _typed(sheet: Sheet, plan: Plan, options: Options) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+    cells, columns = sheet.cells, TABLES[plan.table].columns
+    mapped = {name: header for name, header in plan.headers.items() if name in columns}
+    numeric = {
+        name: (columns[name], header, plan.factors[name])
+        for name, header in mapped.items()
+        if columns[name].type in ("int", "float")
+    }
+    numbers, bad = parse_numbers(sheet, numeric, options.decimal)
+    found = [bad]
+    values = {"source_id": cells[SOURCE], "source_line": cells[LINE]}
+    is_harness = harness.is_harness(plan)
+    for name, header in mapped.items():
+        column, cell = columns[name], cells[header]
+        if name in numbers:
+            number = numbers[name]
+            if is_harness and column.role == "measure" and (number == harness.NOT_RECORDED).any():
+                number = number.replace(harness.NOT_RECORDED, None)
+            values[name], out_of_range = check_range(number, column, cell)
+            found += out_of_range
+        elif column.type == "timestamp":
+            values[name], bad = parse_dates(cell, cells[SOURCE], name, options)
+            found.append(bad)
+        elif column.type == "bool":
+            values[name] = by_value(cell, switches.switch, pl.Boolean)
+            if values[name].null_count() != cell.null_count():
+                unread = values[name].is_null() & by_value(cell, clean_text).is_not_null()
+                found.append(faults(unread, name, '"{}" is neither true nor false.', cell))
+        else:
+            values[name] = _text(name, cell)
+    if "gpu_model" in values and (is_count := values["gpu_model"].str.len_bytes() < 4).any():
+        is_count &= values["gpu_model"].str.contains(r"^[\d.]+$")
+        reason = '"{}" is no name of a GPU. If it is their number, --map this column to num_gpus.'
+        found.append(faults(is_count, "gpu_model", reason, values["gpu_model"]))
+    decimal = sheet.decimal or options.decimal or ("," if sheet.comma_is_likely else None)
+    if plan.settings:
+        values["settings"] = maps.settings_of(_renamed(cells, plan.settings), decimal)
+    if plan.extra:
+        extras = _renamed(cells, plan.extra)
+        values["extra"] = maps.extra_of(extras)
+        if (key := identity.extra_key(extras)) is not None:
+            values[identity.EXTRA_KEY] = key
+    return pl.DataFrame(values), found
+
+
+def _text(name: str, cell: pl.Series) -> pl.Series:
+    if name in _IDS:
+        text = cell.cast(pl.String).str.strip_chars()
+        text = text.str.strip_suffix(".0") if cell.dtype.is_float() else text
+        is_missing = text.str.len_bytes().le(4) & text.str.contains(r"(?i)^(|null|none|nan|n/a|-)$")
+        return text.set(is_missing.fill_null(False), None) if is_missing.any() else text
+    return by_value(cell, _kernels if name == "fast_kernels" else clean_text)
+
+
+def _kernels(text: str) -> str | None:
+    return harness.kernel_list(clean_text(text) or "")
+
+
+def _renamed(cells: pl.DataFrame, headers: dict[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({key: cells[header] for key, header in headers.items()})
+
+
+def _with_outcome(
+    rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan, found: list[pl.DataFrame]
+) -> pl.DataFrame:
+    stated = [pl.col("is_valid")] if "is_valid" in rows.schema else []
+    if header := plan.headers.get("status"):
+        words = by_value(cells[header], clean_text)
+        # Under `success` or `valid`, 1 means yes. Under `status`, it may be an exit code.
+        is_switch = header.lower() in ("success", "valid", "ok")
+        ran = by_value(words, switches.switch if is_switch else switches.status, pl.Boolean)
+        reason = (
+            '"{}" says neither that it ran nor that it failed. --map this column to is_valid or to extra.'
+        )
+        found.append(faults(ran.is_null() & words.is_not_null(), "status", reason, words))
+        stated.append(pl.lit(ran))
+        why = by_value(words, switches.failure_reason)
+        rows = rows.with_columns(failure_reason=rows.get_column("failure_reason", default=why).fill_null(why))
+    has_result = pl.any_horizontal(
+        pl.lit(False), *(pl.col(n).is_not_null() for n in RESULTS if n in rows.schema)
+    )
+    return rows.with_columns(is_valid=pl.coalesce(*stated, has_result))
+
+
+def _rejects(cells: pl.DataFrame, headers: list[str], bad: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    raw = pl.col(RAW) if RAW in cells.schema else pl.struct(headers).struct.json_encode()
+    return cells.select(
+        source_id=pl.col(SOURCE),
+        source_line=pl.col(LINE),
+        column_name=bad["column"].replace(plan.headers),
+        reason=bad["reason"],
+        raw_text=raw,
+    )
+
+
+def _notes(plan: Plan, options: Options, sheet: Sheet) -> Iterator[Note]:
+    if plan.settings:
+        yield Note(f"Kept as settings, which tell configurations apart: {', '.join(plan.settings.values())}.")
+    if plan.extra:
+        yield Note(f"Kept in extra: {', '.join(plan.extra.values())}.")
+    yield from map(Note, doubts(plan))
+    columns, settings = split_given(plan.table, options.set)
+    for name in columns.keys() & plan.headers.keys():
+        yield Note(f'--set {name} fills only the empty cells of the column "{plan.headers[name]}".')
+    for name in settings:
+        yield Note(f"--set {name} names no column, so it is a setting.{did_you_mean(name, COLUMN_NAMES)}")
+    if plan.table == "runs":
+        known = {*plan.headers, *columns, *sheet.defaults}
+        if unknown := [name for name in ("model", "gpu_model", "num_gpus", "seq_len") if name not in known]:
+            yield Note(f"It does not give {', '.join(unknown)}. To state one: --set {unknown[0]}=VALUE")

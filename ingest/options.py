@@ -1,0 +1,133 @@
+"""How to read a file: from flags, from a `tunehouse.toml` beside the data, or remembered."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatch
+from functools import cached_property
+from typing import Any
+
+from ingest.errors import UsageError, did_you_mean
+from ingest.schema import TABLES
+
+FILE_NAME = "tunehouse.toml"
+# Targets of `--map` that are no column.
+OTHER_TARGETS = ("settings", "extra", "status", "size")
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
+COLUMN_NAMES = frozenset(
+    column.name for table in TABLES.values() if table.kind == "keyed" for column in table.own_columns
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    # Their header: our column, `settings` or `extra`.
+    map: Mapping[str, str] = field(default_factory=dict)
+    # A column or a setting: its value wherever the file gives none.
+    set: Mapping[str, str] = field(default_factory=dict)
+    decimal: str | None = None
+    date_order: str | None = None
+    timezone: str | None = None
+    # Comma-separated names of the fields of a file without a header.
+    columns: str | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], origin: str = "") -> "Options":
+        """Options from flags or TOML, checked. `origin` leads any error message."""
+        names = [each.name for each in fields(cls)]
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            if key not in names:
+                raise UsageError(f'{origin}"{key}" is not an ingest option.{did_you_mean(key, names)}')
+            if value is None:
+                continue
+            if isinstance(value, Mapping) != (key in ("map", "set")):
+                raise UsageError(f'{origin}"{key}" has the wrong form; see docs/ingest.md for an example.')
+            if isinstance(value, Mapping):
+                values[key] = {str(name): _text(each) for name, each in value.items()}
+            else:
+                values[key] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        options = cls(**values)
+        options._check(origin)
+        return options
+
+    def _check(self, origin: str) -> None:
+        for key, choices in _CHOICES.items():
+            if getattr(self, key) not in (None, *choices):
+                raise UsageError(f"{origin}{key} must be {' or '.join(map(repr, choices))}.")
+        targets = [*COLUMN_NAMES, *OTHER_TARGETS]
+        for theirs, ours in self.map.items():
+            if ours not in targets:
+                hint = did_you_mean(ours, targets)
+                raise UsageError(f'{origin}cannot map "{theirs}": there is no column "{ours}".{hint}')
+        if self.timezone:
+            import zoneinfo
+
+            try:
+                zoneinfo.ZoneInfo(self.timezone)
+            except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+                raise UsageError(
+                    f'{origin}"{self.timezone}" is not a time zone. Give one like UTC or Europe/Dublin.'
+                ) from None
+
+    def then(self, later: "Options") -> "Options":
+        """These options, overridden by later ones."""
+        if not later.given:
+            return self
+        merged = {**later.given, "map": {**self.map, **later.map}, "set": {**self.set, **later.set}}
+        return replace(self, **merged)
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+
+    @cached_property
+    def as_json(self) -> str:
+        return json.dumps(self.given, sort_keys=True)
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class OptionFiles:
+    """The `tunehouse.toml` files that apply to a path: its folder's, and those of the folders above it."""
+
+    def __init__(self) -> None:
+        self._rules: dict[str, list[tuple[str, Options]]] = {}
+
+    def for_path(self, path: str) -> Options:
+        options = Options()
+        for pattern, more in self._of_folder(os.path.dirname(path)):
+            if not pattern or fnmatch(path, pattern):
+                options = options.then(more)
+        return options
+
+    def _of_folder(self, folder: str) -> list[tuple[str, Options]]:
+        if folder not in self._rules:
+            parent = os.path.dirname(folder)
+            self._rules[folder] = (self._of_folder(parent) if parent != folder else []) + _read(folder)
+        return self._rules[folder]
+
+
+def _read(folder: str) -> list[tuple[str, Options]]:
+    from glob import escape
+
+    path = os.path.join(folder, FILE_NAME)
+    if not folder or not os.path.isfile(path):
+        return []
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            # A version such as 2.10 stays as written.
+            document = tomllib.loads(file.read(), parse_float=str)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path}: {error}") from None
+    sections = document.pop("files", {})
+    if not isinstance(sections, dict) or not all(isinstance(each, dict) for each in sections.values()):
+        raise UsageError(f'{path}: write options for some files under a heading like [files."*.csv"].')
+    return [("", Options.parse(document, f"{path}: "))] + [
+        (os.path.join(escape(folder), pattern), Options.parse(section, f"{path}: "))
+        for pattern, section in sections.items()
+    ]

@@ -1,0 +1,117 @@
+"""What a reader yields. The pipeline takes each kind down to the next: Block, Sheet, Batch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+import polars as pl
+
+from ingest.document import Document
+from ingest.schema import TABLES
+
+# Columns of a sheet that are not cells. No header can equal them.
+LINE = "\0line"
+SOURCE = "\0source"
+RAW = "\0raw"
+
+DTYPES: dict[str, pl.DataType] = {
+    "text": pl.String(),
+    "int": pl.Int64(),
+    "float": pl.Float64(),
+    "bool": pl.Boolean(),
+    "timestamp": pl.Datetime("us"),
+    "map": pl.String(),
+}
+
+
+@cache
+def polars_schema(table: str) -> pl.Schema:
+    return pl.Schema({name: DTYPES[column.type] for name, column in TABLES[table].columns.items()})
+
+
+def conform(rows: pl.DataFrame, table: str) -> pl.DataFrame:
+    """The rows with exactly the table's columns. A column that is not the table's is a reader's mistake."""
+    schema = polars_schema(table)
+    if unknown := set(rows.columns) - set(schema):
+        raise ValueError(f"{table} has no column {sorted(unknown)}")
+    missing = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in rows.schema]
+    return rows.with_columns(missing).select(schema.names()).cast(schema)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of delimited text, below their header. Blocks of small files are parsed together."""
+
+    header: tuple[str, ...]
+    separator: str
+    data: bytes
+    first_line: int
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells under the source's own headers, to be mapped, parsed and checked.
+
+    Besides `LINE`, and `RAW` if the source has a text for the row, each column is text, or numbers where
+    the format types them. A header may be the name of one of our columns.
+    """
+
+    cells: pl.DataFrame
+    # None: tell by the headers.
+    table: str | None = None
+    # The decimal mark, if the format fixes it.
+    decimal: str | None = None
+    # Whether the format hints at decimal commas, as a semicolon separator does.
+    comma_is_likely: bool = False
+    # Load it even if it lacks a column that the table requires.
+    lenient: bool = False
+    # Values, by column, for what neither the cells nor `--set` give.
+    defaults: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Typed rows of one table, `rejects` included: any of its columns, and `source_line`.
+
+    The pipeline adds `source_id`, the values of `--set`, canonical names and the row's key.
+    """
+
+    table: str
+    rows: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the user should know about a file."""
+
+    text: str
+    # Whether part of the file could not be read, which makes the ingest end with status 3.
+    is_problem: bool = False
+    # Set by the pipeline.
+    source_ids: tuple[str, ...] = ()
+
+
+Piece = Block | Sheet | Batch | Note
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format. `read` raises SourceError for a file that it recognised and cannot read."""
+
+    name: str
+    recognise: Callable[[Document], bool]
+    read: Callable[[Document], Iterator[Piece]]
+    # One file may hold several kinds of record: every sharing reader that recognises it reads it.
+    shares: bool = False
+
+
+def reject(line: int, reason: str, raw_text: str | None, column: str | None = None) -> dict[str, object]:
+    return {"source_line": line, "column_name": column, "reason": reason, "raw_text": raw_text}
+
+
+def rejects(rows: list[dict[str, object]]) -> Batch:
+    """A batch of rows made by `reject`."""
+    schema = (
+        {name: dtype for name, dtype in polars_schema("rejects").items() if name in rows[0]} if rows else {}
+    )
+    return Batch("rejects", pl.DataFrame(rows, schema=schema))

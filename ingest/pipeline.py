@@ -1,0 +1,169 @@
+"""Read files into finished batches. Small files of one layout are normalised together."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from ingest.document import BLOCK_BYTES, Document
+from ingest.errors import SourceError, UsageError
+from ingest.normalise.blocks import split_blocks
+from ingest.normalise.finish import finish
+from ingest.normalise.given import fill
+from ingest.normalise.sheets import normalise
+from ingest.options import Options
+from ingest.pieces import LINE, SOURCE, Batch, Block, Note, Piece, Sheet
+from ingest.readers import readers_for
+
+
+@dataclass(frozen=True)
+class Recognised:
+    source_id: str
+    format: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A file that cannot be read. Batches of it that came before must be taken back."""
+
+    source_id: str
+    error: SourceError
+
+
+Event = Batch | Note | Recognised | Failed
+
+
+@dataclass
+class _Group:
+    """Pieces of small files with the same layout and options."""
+
+    options: Options
+    pieces: list[tuple[str, Block | Sheet | Batch]] = field(default_factory=list)
+
+
+class Pipeline:
+    def __init__(
+        self, scopes: dict[str, str], on_progress: Callable[[int], None] = lambda size: None
+    ) -> None:
+        self._scopes = scopes
+        self._on_progress = on_progress
+        self._paths: dict[str, str] = {}
+        self._groups: dict[object, _Group] = {}
+        self._waiting_bytes = 0
+
+    def read(self, documents: Iterable[tuple[str, Document]]) -> Iterator[Event]:
+        """The events of the documents, each given with its source's id."""
+        for source_id, document in documents:
+            self._paths[source_id] = document.path
+            try:
+                yield from self._read(source_id, document)
+            except UsageError:
+                raise
+            except _UNREADABLE as error:
+                yield Failed(source_id, _as_source_error(error))
+            if self._waiting_bytes > BLOCK_BYTES:
+                yield from self._flush()
+        yield from self._flush()
+
+    def _read(self, source_id: str, document: Document) -> Iterator[Event]:
+        readers = readers_for(document)
+        yield Recognised(source_id, "+".join(reader.name for reader in readers))
+        pieces: Iterable[Piece] = (piece for reader in readers for piece in reader.read(document))
+        waits = document.is_small and not document.is_packed
+        if waits:
+            # All or nothing: a file that fails halfway adds no piece to a group.
+            pieces = list(pieces)
+            self._waiting_bytes += document.size
+        else:
+            yield from self._flush()
+        for piece in pieces:
+            if isinstance(piece, Note):
+                yield replace(piece, source_ids=(source_id,))
+            elif isinstance(piece, Batch) and not piece.rows.height:
+                continue
+            elif waits:
+                key = (document.options.as_json, _layout(piece))
+                self._groups.setdefault(key, _Group(document.options)).pieces.append((source_id, piece))
+            else:
+                yield from self._normalise(_Group(document.options, [(source_id, piece)]))
+                self._on_progress(len(piece.data) if isinstance(piece, Block) else 0)
+        document.verify()
+
+    def _flush(self) -> Iterator[Event]:
+        groups, self._groups, self._waiting_bytes = self._groups, {}, 0
+        for group in groups.values():
+            yield from self._together(group)
+
+    def _together(self, group: _Group) -> Iterator[Event]:
+        try:
+            yield from list(self._normalise(group))
+        except UsageError:
+            raise
+        except _UNREADABLE as error:
+            sources = list(dict.fromkeys(source_id for source_id, _ in group.pieces))
+            if len(sources) == 1 or isinstance(error, SourceError):
+                # A SourceError here is about the headers, which the whole group shares.
+                yield from (Failed(source_id, _as_source_error(error)) for source_id in sources)
+                return
+            for half in (set(sources[: len(sources) // 2]), set(sources[len(sources) // 2 :])):
+                yield from self._together(
+                    _Group(group.options, [each for each in group.pieces if each[0] in half])
+                )
+
+    def _normalise(self, group: _Group) -> Iterator[Event]:
+        paths = {source_id: self._paths[source_id] for source_id, _ in group.pieces}
+        for result in _results(group, paths):
+            if isinstance(result, Note):
+                yield result if result.source_ids else replace(result, source_ids=tuple(paths))
+            elif result.rows.height:
+                yield Batch(result.table, finish(result.rows, result.table, paths, self._scopes))
+
+
+def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
+    blocks = [(source_id, piece) for source_id, piece in group.pieces if isinstance(piece, Block)]
+    sheets = [(source_id, piece) for source_id, piece in group.pieces if isinstance(piece, Sheet)]
+    batches = [(source_id, piece) for source_id, piece in group.pieces if isinstance(piece, Batch)]
+    if blocks:
+        sheet, bad_lines = split_blocks(blocks)
+        yield from normalise(sheet, group.options, paths)
+        yield Batch("rejects", bad_lines)
+    elif sheets:
+        cells = _stacked([(source_id, each.cells) for source_id, each in sheets], SOURCE)
+        yield from normalise(replace(sheets[0][1], cells=cells.cast({LINE: pl.Int64})), group.options, paths)
+    else:
+        table = batches[0][1].table
+        rows = _stacked([(source_id, each.rows) for source_id, each in batches], "source_id")
+        yield Batch(table, rows if table == "rejects" else fill(rows, table, group.options.set))
+
+
+def _stacked(frames: list[tuple[str, pl.DataFrame]], name: str) -> pl.DataFrame:
+    sources = pl.concat([pl.repeat(source_id, frame.height, eager=True) for source_id, frame in frames])
+    return pl.concat([frame for _, frame in frames], rechunk=True).with_columns(sources.alias(name).rechunk())
+
+
+def _layout(piece: Block | Sheet | Batch) -> object:
+    if isinstance(piece, Block):
+        return piece.header, piece.separator
+    if isinstance(piece, Batch):
+        return piece.table, tuple(piece.rows.schema.items())
+    manner = (piece.table, piece.decimal, piece.comma_is_likely, piece.lenient, *piece.defaults.items())
+    return manner, tuple(piece.cells.schema.items())
+
+
+# Whatever goes wrong with one file must not cost the others. Polars' panic is no `Exception`.
+_UNREADABLE = (Exception, pl.exceptions.PanicException)
+
+
+def _as_source_error(error: BaseException) -> SourceError:
+    if isinstance(error, SourceError):
+        return error
+    if isinstance(error, OSError):
+        return SourceError(f"it cannot be read: {error.strerror or error}.")
+    if os.environ.get("TUNEHOUSE_DEBUG"):
+        raise error
+    cause = str(error).strip().partition("\n")[0][:200]
+    return SourceError(
+        f"it could not be read ({type(error).__name__}: {cause}). This is a fault in Tunehouse: "
+        "please report it, with the output of the same command under TUNEHOUSE_DEBUG=1."
+    )

@@ -1,0 +1,120 @@
+"""A table as JSON: an array of objects, an object that holds one, or one object per line."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from ingest.document import Document, check_json_depth
+from ingest.errors import SourceError, UnrecognisedError
+from ingest.normalise.columns import distinct_headers
+from ingest.pieces import LINE, RAW, Piece, Reader, Sheet, reject, rejects
+
+_OPENS = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
+_SPACE = re.compile(r"[\s,]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ROWS = 50_000
+# Numbers stay as written, so that the version 2.10 is not 2.1. Polars' reader would type each column from a
+# sample and fail the file on one bad line.
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+# A row's line, its text, and its value or the cause why it has none.
+Record = tuple[int, str, Any]
+
+
+def _is_lines(head: str) -> bool:
+    lines = [line.strip() for line in head.lstrip().split("\n", 3)[:3] if line.strip()]
+    whole = sum(line.startswith("{") and line.endswith("}") for line in lines)
+    return len(lines) > 1 and lines[0].startswith("{") and lines[0] != "{" and whole > 0
+
+
+def _lines(document: Document) -> Iterator[Record]:
+    for frame in document.lines():
+        for line, text in frame.filter(pl.col("text").str.strip_chars() != "").iter_rows():
+            try:
+                if text.count("[") + text.count("{") > 32:
+                    check_json_depth(text.encode())
+                yield line, text, _DECODER.decode(text)
+            except (ValueError, SourceError) as error:
+                yield line, text, ValueError(f"the line is not valid JSON: {getattr(error, 'msg', error)}.")
+
+
+def _array(text: str) -> Iterator[Record]:
+    position, line, counted = text.index("[") + 1, 1, 0
+    while text[(position := _SPACE.match(text, position).end())] != "]":  # type: ignore[union-attr]
+        value, end = _DECODER.raw_decode(text, position)
+        line, counted = line + text.count("\n", counted, position), position
+        yield line, text[position:end], value
+        position = end
+
+
+def _whole(document: Document) -> Iterator[Record]:
+    is_array = isinstance(document.json, list)
+    text = document.text()
+    if is_array:
+        yield from _array(text)
+        return
+    top = _DECODER.decode(text)
+    lists = [key for key, value in top.items() if value and isinstance(value, list)]
+    tables = [key for key in lists if isinstance(top[key][0], dict)]
+    if "columns" in lists and "data" in lists:
+        rows = [dict(zip(map(str, top["columns"]), row, strict=False)) for row in top["data"]]
+    elif len(tables) == 1:
+        # What stands beside the list holds for each of its rows.
+        around = {key: value for key, value in top.items() if not isinstance(value, list | dict)}
+        rows = [around | row if isinstance(row, dict) else row for row in top[tables[0]]]
+    elif tables:
+        raise UnrecognisedError(f"it holds several lists ({', '.join(tables)}). Save one of them as a file.")
+    else:
+        rows = [top]
+    yield from ((number, json.dumps(row), row) for number, row in enumerate(rows, 1))
+
+
+def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and key not in ("settings", "extra"):
+            # `{"config": {"model": ...}}` names the column `model`; other objects name their members.
+            plain = key in ("config", "metrics", "params", "results", "result", "row", "summary")
+            yield from _cells(value, prefix if plain else f"{prefix}{key}.")
+        else:
+            text = value if value is None or isinstance(value, str) else json.dumps(value)
+            yield _valid(prefix + key), text and _valid(text)
+
+
+def _valid(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def sheets(records: Iterable[Record]) -> Iterator[Piece]:
+    """JSON objects as sheets of text. A later sheet has the columns of all before it."""
+    records = iter(records)
+    names: dict[str, None] = {}
+    while chunk := list(islice(records, _ROWS)):
+        rows, bad = [], []
+        for line, text, value in chunk:
+            cells = list(_cells(value)) if isinstance(value, dict) else []
+            row = dict(cells)
+            if not isinstance(value, dict):
+                bad.append(
+                    reject(line, str(value) if isinstance(value, ValueError) else "not an object.", text)
+                )
+            elif len(row) < len(set(cells)):
+                bad.append(reject(line, "two of its objects give one name different values.", text))
+            else:
+                names.update(dict.fromkeys(row))
+                rows.append(row | {LINE: str(line), RAW: text})
+        if rows:
+            headers = dict(zip(names, distinct_headers(tuple(names)), strict=True))
+            frame = pl.DataFrame(rows, schema=dict.fromkeys([LINE, RAW, *names], pl.String)).rename(headers)
+            yield Sheet(frame.cast({LINE: pl.Int64}), decimal=".")
+        yield rejects(bad)
+
+
+def _read(document: Document) -> Iterator[Piece]:
+    return sheets(_lines(document) if _is_lines(document.head) else _whole(document))
+
+
+READER = Reader("json", lambda document: _OPENS.match(document.head) is not None, _read)
