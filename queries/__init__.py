@@ -1,0 +1,1 @@
+"""SQL only: `views/` (metrics), `saved/` (questions), `derived/` (stored results), `checks/` (bad rows)."""

@@ -1,0 +1,3 @@
+-- Runs with their maps also as text, which can be grouped and compared. One row per run.
+SELECT *
+FROM stored.runs

@@ -1,0 +1,5 @@
+-- What was ingested, and where each of its rows went. One row per version of a file.
+SELECT
+    *,
+    version = max(version) OVER (PARTITION BY path) AS is_latest -- Whether it is the path's newest version.
+FROM stored.sources

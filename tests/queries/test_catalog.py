@@ -1,0 +1,40 @@
+"""What must hold for every view and question."""
+
+import shlex
+
+import pytest
+from polars.testing import assert_frame_equal
+
+from warehouse.definitions import views
+from warehouse.quoting import identifier, literal
+from warehouse.saved import saved_queries
+
+PUBLIC_VIEWS = [name for name in views() if not name.startswith("_")]
+EXAMPLES = [
+    pytest.param(name, dict(pair.split("=", 1) for pair in shlex.split(example)), id=f"{name} {example}")
+    for name, query in saved_queries().items()
+    for example in query.field("example") or [""]
+]
+
+
+@pytest.mark.parametrize("view", PUBLIC_VIEWS)
+def test_an_empty_warehouse_has_the_view_with_every_column_described(warehouse, view):
+    columns = warehouse.sql(f"FROM {view}").columns
+    assert views()[view].description
+    assert [column for column in columns if column not in views()[view].column_descriptions] == []
+
+
+@pytest.mark.parametrize(("name", "params"), EXAMPLES)
+def test_a_question_describes_its_columns_and_says_why_it_is_empty(warehouse, name, params):
+    query = saved_queries()[name]
+    columns = warehouse.query(name, **params).columns
+    assert query.question.endswith("?")
+    assert [column for column in columns if column not in query.column_descriptions] == []
+    assert warehouse.notes(name, **params)
+
+
+@pytest.mark.parametrize(("name", "params"), EXAMPLES)
+def test_the_macro_gives_what_python_gives(examples, name, params):
+    arguments = ", ".join(f"{identifier(key)} := {literal(value)}" for key, value in params.items())
+    assert_frame_equal(examples.sql(f"FROM {name}({arguments})"), examples.query(name, **params))
+    assert examples.notes(name, **params)

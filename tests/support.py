@@ -1,0 +1,61 @@
+"""What tests share besides fixtures."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("TUNEHOUSE_SHARED", ROOT.parent / "shared"))
+EXAMPLES = ROOT / "ingest" / "examples"
+SWEEP_MAP = {"measured_throughput": "tokens_per_second", "measured_total_time": "runtime_seconds"}
+
+
+def shared(relative):
+    """A file that is not part of the project. The test is skipped where it is missing."""
+    path = SHARED / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not in {SHARED}: other people's files are not part of the project")
+    return path
+
+
+def read_rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows):
+    """Write dicts as a CSV file."""
+    with open(path, "w", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def run(**changes):
+    """A synthetic run under our own column names."""
+    return {
+        "model": "m",
+        "method": "full",
+        "gpu_model": "H100-SXM",
+        "num_gpus": 1,
+        "seq_len": 1024,
+        "batch_size": 8,
+        "tokens_per_second": 1000,
+    } | changes
+
+
+def one(warehouse, sql, params=None):
+    """The single value, or else the single row, of a query."""
+    (row,) = warehouse.sql(sql, params).rows()
+    return row[0] if len(row) == 1 else row
+
+
+def tunehouse(*arguments, **options):
+    """Run the command in a process of its own."""
+    command = [sys.executable, "-m", "warehouse", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)

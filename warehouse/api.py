@@ -1,0 +1,149 @@
+"""The Python interface. It does the same work as the commands."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ingest.options import Options
+from warehouse.store import snapshot as snapshots
+
+# Heavy modules are imported by the methods that need them, so that each command starts quickly.
+if TYPE_CHECKING:
+    import polars as pl
+
+    from warehouse.editing import Removal
+    from warehouse.ingest_result import IngestResult
+    from warehouse.repair import Findings
+    from warehouse.session import Params, Session
+
+PathLike = str | os.PathLike[str]
+_LOG = logging.getLogger("tunehouse")
+
+
+class Warehouse:
+    """A warehouse folder: `path`, else TUNEHOUSE_DIR, else ./tunehouse-data. It is made by the first write.
+
+    `as_of` makes queries read an earlier snapshot, `queries` is a folder of saved questions, and `notify`
+    receives warnings (by default, the logger `tunehouse` does).
+    """
+
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        as_of: int | str | None = None,
+        queries: PathLike | None = None,
+        notify: Callable[[str], None] = _LOG.warning,
+    ) -> None:
+        self.path = Path(path or os.environ.get("TUNEHOUSE_DIR") or "tunehouse-data").expanduser().resolve()
+        self.as_of = as_of
+        self.notify = notify
+        self._queries = Path(queries) if queries else None
+
+    def __repr__(self) -> str:
+        return f"Warehouse({str(self.path)!r})"
+
+    def ingest(
+        self,
+        *paths: PathLike,
+        examples: bool = False,
+        replace: bool = False,
+        strict: bool = False,
+        dry_run: bool = False,
+        reset_options: bool = False,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+        **options: Any,
+    ) -> "IngestResult":
+        """Load files, folders or globs; with none, those loaded before.
+
+        The options are `map` and `set` (dicts), `decimal`, `date_order`, `timezone` and `columns`.
+        """
+        from warehouse.ingesting import Request, ingest
+
+        names = tuple(map(str, paths))
+        request = Request(
+            names, Options.parse(options), examples, replace, strict, dry_run, reset_options, on_progress
+        )
+        return ingest(self.path, request, self.notify)
+
+    def remove(self, *paths: PathLike) -> "Removal":
+        """Take back what those sources brought, except rows that another source also holds."""
+        from warehouse.editing import remove
+
+        return remove(self.path, list(map(str, paths)), self.notify)
+
+    def exclude(self, *run_ids: str, reason: str) -> None:
+        """Leave runs out of every answer. They stay in `runs`."""
+        from warehouse.editing import exclude
+
+        exclude(self.path, list(run_ids), reason, self.notify)
+
+    def include(self, *run_ids: str) -> None:
+        """Undo `exclude`."""
+        from warehouse.editing import exclude
+
+        exclude(self.path, list(run_ids), None, self.notify)
+
+    def rollback(self, to: int | str | None = None) -> int:
+        """Go back to a snapshot, by default the one before the newest. Returns its number."""
+        from warehouse.editing import rollback
+
+        return rollback(self.path, to, self.notify)
+
+    def snapshot(self) -> snapshots.Snapshot:
+        return snapshots.as_of(self.path, self.as_of)
+
+    def history(self) -> list[snapshots.Snapshot]:
+        """The snapshots that are kept, oldest first."""
+        return snapshots.history(self.path)
+
+    def check(self, repair: bool = False) -> "Findings":
+        """Test every file's checksum and every check. `repair` drops damaged files."""
+        from warehouse import repair as checking
+
+        return checking.repair(self.path, self.notify) if repair else checking.check(self.snapshot())
+
+    def query_folders(self) -> list[Path]:
+        from warehouse.saved import user_folders
+
+        return user_folders(self.path, self._queries)
+
+    def session(self) -> "Session":
+        """A connection that sees one snapshot for as long as it is open."""
+        from warehouse import shell_file
+        from warehouse.session import Session
+
+        snapshot = self.snapshot()
+        if self.as_of is None:
+            shell_file.refresh(snapshot)
+        return Session(snapshot, self.query_folders())
+
+    def sql(self, text: str, params: "Params" = None) -> "pl.DataFrame":
+        """Run a query, with values for its `?` or `$name` placeholders."""
+        from warehouse.free_sql import run_sql
+
+        with self.session() as session:
+            return run_sql(session, text, params).frame()
+
+    def query(self, name: str, /, **params: object) -> "pl.DataFrame":
+        """Answer a saved question."""
+        from warehouse.answers import ask
+
+        with self.session() as session:
+            return ask(session, name, params, with_notes=False).frame()
+
+    def notes(self, name: str, /, **params: object) -> list[str]:
+        """What the answer to a saved question rests on, or why it is empty."""
+        from warehouse.answers import ask
+
+        with self.session() as session:
+            return ask(session, name, params).notes
+
+    def status(self) -> Mapping[str, object]:
+        """What is in the warehouse."""
+        from warehouse.status import status
+
+        with self.session() as session:
+            return status(session)

@@ -1,0 +1,74 @@
+"""The command line. Errors become a message and an exit status here, and nowhere else."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from ingest.errors import TunehouseError
+
+# Each command, and the module of this package that defines it under that name.
+COMMANDS = {
+    "ingest": "load",
+    "query": "query",
+    "sql": "sql",
+    "shell": "shell",
+    "report": "report",
+    "schedule": "schedule",
+    "export": "export",
+    "status": "inspect",
+    "check": "inspect",
+    "history": "inspect",
+    "remove": "edit",
+    "exclude": "edit",
+    "include": "edit",
+    "rollback": "edit",
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only to run it."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, module in COMMANDS.items() if find_spec(f"{__name__}.{module}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TunehouseError as error:
+            click.echo(str(error), err=True)
+            ctx.exit(error.exit_status)
+        except BrokenPipeError:
+            # The reader, such as `head`, has all that it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            click.echo(f"{error.filename or 'Error'}: {error.strerror or error}.", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tunehouse", prog_name="tunehouse", message="%(prog)s %(version)s")
+@click.option("--warehouse", metavar="DIR", type=click.Path(), help="The warehouse, as on each command.")
+def cli(warehouse: str | None) -> None:
+    """A warehouse for LLM training and fine-tuning benchmark results.
+
+    \b
+    Start with:  tunehouse ingest --examples
+                 tunehouse query fastest
+
+    Exit status: 0 done; 1 failed, nothing changed; 2 wrong usage; 3 done, but needs attention.
+    """
+
+
+def main() -> None:
+    cli(prog_name="tunehouse")

@@ -1,0 +1,123 @@
+"""Options and printing that several commands share."""
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ingest.errors import UsageError
+from warehouse.api import Warehouse
+
+if TYPE_CHECKING:
+    from warehouse.answers import Answer
+
+Command = Callable[..., None]
+NEEDS_ATTENTION = 3
+
+
+def width() -> int:
+    return max(40, shutil.get_terminal_size((80, 24)).columns)
+
+
+def tell(text: str) -> None:
+    """A note or a warning, on standard error. On a terminal it wraps between words."""
+    if sys.stderr.isatty():
+        wrapper = textwrap.TextWrapper(
+            width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+        text = "\n".join(map(wrapper.fill, text.split("\n")))
+    click.echo(text, err=True)
+
+
+def with_warehouse(command: Command) -> Command:
+    """Give the command its `Warehouse` as the first argument."""
+
+    @click.option(
+        "--warehouse",
+        metavar="DIR",
+        type=click.Path(),
+        help="The warehouse folder. Default: $TUNEHOUSE_DIR, else ./tunehouse-data.",
+    )
+    @wraps(command)
+    def run(warehouse: str | None, as_of: str | None = None, queries: str | None = None, **rest: Any) -> None:
+        path = warehouse or click.get_current_context().find_root().params.get("warehouse")
+        command(Warehouse(path, as_of=as_of, queries=queries, notify=tell), **rest)
+
+    return run
+
+
+def reading(command: Command) -> Command:
+    """`with_warehouse`, and the options of commands that only read."""
+    command = with_warehouse(command)
+    command = click.option(
+        "--queries",
+        metavar="DIR",
+        type=click.Path(),
+        help="A folder of your own saved queries. Default: $TUNEHOUSE_QUERIES.",
+    )(command)
+    return click.option(
+        "--as-of", metavar="SNAPSHOT", help="Read an earlier snapshot: its number, or a time in UTC."
+    )(command)
+
+
+def with_output(command: Command) -> Command:
+    command = click.option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write to a file.",
+    )(command)
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", "csv", "json", "markdown", "parquet"]),
+        help="Default: table, or by the ending of --output.",
+    )(command)
+
+
+def show(answer: "Answer", form: str | None, output: Path | None, warehouse: Warehouse) -> None:
+    """The rows to standard output or a file; the notes to standard error."""
+    from warehouse.output import format_for, render
+
+    form = form or format_for(output)
+    if output is not None and _is_part_of(warehouse.path, output.resolve()):
+        raise UsageError(f"{output} belongs to the warehouse. Write the output elsewhere.")
+    if form == "parquet" and output is None and sys.stdout.isatty():
+        raise UsageError("Parquet is binary. Give --output FILE.")
+    data = render(answer.rows, form, width())
+    if output is None:
+        click.echo(data, nl=False)
+    else:
+        output.write_bytes(data)
+    for note in answer.notes:
+        tell(note)
+
+
+def _is_part_of(root: Path, path: Path) -> bool:
+    ours = ("manifest.json", "tunehouse.duckdb", ".tunehouse", "snapshots", "shell")
+    return path.is_relative_to(root) and path != root and path.relative_to(root).parts[0] in ours
+
+
+def pairs(texts: Iterable[str], form: str, from_right: bool = False) -> dict[str, str]:
+    """`KEY=VALUE` arguments as a dict."""
+    found: dict[str, str] = {}
+    for text in texts:
+        key, sign, value = text.rpartition("=") if from_right else text.partition("=")
+        if not (key and sign):
+            raise UsageError(f'"{text}" is not of the form {form}.')
+        if found.setdefault(key, value) != value:
+            raise UsageError(f"{key} is given twice. It takes one value.")
+    return found
+
+
+def program() -> str:
+    """How this user can call us: without an activated environment, `tunehouse` is not on the PATH."""
+    is_elsewhere = os.path.basename(sys.argv[0]) == "tunehouse" and not shutil.which("tunehouse")
+    return min(os.path.relpath(sys.argv[0]), sys.argv[0], key=len) if is_elsewhere else "tunehouse"

@@ -1,0 +1,52 @@
+"""`remove`, `exclude`, `include` and `rollback`."""
+
+import click
+
+from warehouse.api import Warehouse
+from warehouse.cli.common import with_warehouse
+from warehouse.ingest_result import counted
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+@with_warehouse
+def remove(warehouse: Warehouse, paths: tuple[str, ...]) -> None:
+    """Take back what these files or folders brought.
+
+    Rows that another source also holds stay. The files themselves are not touched.
+    """
+    removal = warehouse.remove(*paths)
+    rows = ", ".join(counted(count, table.replace("_", " ")) for table, count in removal.removed.items())
+    click.echo(f"Removed {counted(len(removal.paths), 'files')}: {rows or 'no rows'}.")
+    if removal.kept:
+        click.echo(f"Kept {counted(removal.kept, 'rows')} that another source also holds.")
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, required=True)
+@click.option("--reason", required=True, help="Why these runs do not count.")
+@with_warehouse
+def exclude(warehouse: Warehouse, run_ids: tuple[str, ...], reason: str) -> None:
+    """Leave runs out of every answer. They stay in `runs`."""
+    warehouse.exclude(*run_ids, reason=reason)
+    click.echo(f"Excluded {counted(len(run_ids), 'runs')}. To undo: tunehouse include {' '.join(run_ids)}")
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, required=True)
+@with_warehouse
+def include(warehouse: Warehouse, run_ids: tuple[str, ...]) -> None:
+    """Count excluded runs again."""
+    warehouse.include(*run_ids)
+    click.echo(f"Included {counted(len(run_ids), 'runs')} again.")
+
+
+@click.command()
+@click.argument("snapshot", required=False)
+@with_warehouse
+def rollback(warehouse: Warehouse, snapshot: str | None) -> None:
+    """Undo the last write, or go back to a snapshot.
+
+    The rollback is a new snapshot, so it can be undone too.
+    """
+    click.echo(f"The warehouse is again as it was in snapshot {warehouse.rollback(snapshot)}.")

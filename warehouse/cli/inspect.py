@@ -1,0 +1,78 @@
+"""`status`, `check` and `history`."""
+
+import json
+import shlex
+import sys
+
+import click
+
+from warehouse.api import Warehouse
+from warehouse.cli.common import NEEDS_ATTENTION, reading, tell, width, with_warehouse
+from warehouse.ingest_result import shown
+
+_FORMAT = click.option("--format", "form", type=click.Choice(["table", "json"]), help="Default: table.")
+
+
+@click.command()
+@_FORMAT
+@reading
+def status(warehouse: Warehouse, form: str | None) -> None:
+    """Show what is in the warehouse."""
+    from warehouse.output import rounded
+
+    facts = warehouse.status()
+    if form == "json":
+        click.echo(json.dumps(facts, indent=1))
+        return
+    for name, value in facts.items():
+        if value or name == "runs":
+            click.echo(f"{name.replace('_', ' '):<12} {rounded(value, name)}")
+    if not facts["files"]:
+        tell("The warehouse is empty. Load results with: tunehouse ingest PATH, or --examples")
+
+
+@click.command()
+@click.option(
+    "--repair", is_flag=True, help="Drop damaged files, so that their sources can be ingested again."
+)
+@with_warehouse
+def check(warehouse: Warehouse, repair: bool) -> None:
+    """Test every stored file's checksum, and the rules that rows must keep."""
+    findings = warehouse.check(repair)
+    if findings.is_sound:
+        click.echo(f"Snapshot {warehouse.snapshot().number} is sound.")
+        return
+    for problem in findings.problems:
+        click.echo(problem)
+    if findings.sources_to_ingest:
+        paths = " ".join(shlex.quote(shown(path)) for path in findings.sources_to_ingest)
+        first = "" if repair else "tunehouse check --repair\n  "
+        click.echo(f"To get the lost rows back:\n  {first}tunehouse ingest {paths}")
+    elif not repair:
+        click.echo("No source lost rows. To mend the warehouse: tunehouse check --repair")
+    sys.exit(NEEDS_ATTENTION if repair else 1)
+
+
+@click.command()
+@_FORMAT
+@with_warehouse
+def history(warehouse: Warehouse, form: str | None) -> None:
+    """List the snapshots that --as-of and rollback can reach."""
+    from warehouse.output import as_json
+    from warehouse.terminal_table import as_table
+
+    columns = ["snapshot", "written_at", "action", "sources", "rows", "rejects"]
+    rows = [
+        (
+            each.number,
+            each.created_at,
+            each.action,
+            each.rows("sources"),
+            each.data_rows(),
+            each.rows("rejects"),
+        )
+        for each in warehouse.history()
+    ]
+    click.echo(as_json(columns, rows) if form == "json" else as_table(columns, rows, width()), nl=False)
+    if not rows:
+        tell("The warehouse has never been written.")

@@ -1,0 +1,77 @@
+"""`ingest`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from warehouse.api import Warehouse
+from warehouse.cli.common import NEEDS_ATTENTION, pairs, program, tell, with_warehouse
+
+_LONG_WORK_BYTES = 8 << 20
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False))
+@click.option("--examples", is_flag=True, help="Load the shipped examples.")
+@click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing.")
+@click.option("--strict", is_flag=True, help="On any rejected row or unreadable file, store nothing.")
+@click.option("--replace", is_flag=True, help="Drop what earlier versions of these files brought.")
+@click.option("--set", "facts", multiple=True, metavar="COLUMN=VALUE", help="A fact that the file lacks.")
+@click.option(
+    "--map",
+    "names",
+    multiple=True,
+    metavar="THEIR_NAME=COLUMN",
+    help="What a column is; also =settings or =extra.",
+)
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where a file leaves it open."
+)
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2026.")
+@click.option("--timezone", metavar="ZONE", help="The zone of times that state none, such as Europe/Dublin.")
+@click.option("--columns", metavar="A,B,...", help="The names of the fields of a file without a header.")
+@click.option("--reset-options", is_flag=True, help="Forget the options remembered for these paths.")
+@with_warehouse
+def ingest(
+    warehouse: Warehouse, paths: tuple[str, ...], facts: tuple[str, ...], names: tuple[str, ...], **flags: Any
+) -> None:
+    """Load files, folders, globs or standard input (-).
+
+    With no path, look again at the paths loaded before, with the options they had.
+    """
+    flags |= {"set": pairs(facts, "COLUMN=VALUE"), "map": pairs(names, "THEIR_NAME=COLUMN", from_right=True)}
+    is_first = not warehouse.snapshot().number
+    with _progress() as on_progress:
+        result = warehouse.ingest(*paths, on_progress=on_progress, **flags)
+    for line in result.note_lines():
+        tell(line)
+    for line in result.summary_lines():
+        click.echo(line)
+    for line in result.problem_lines():
+        tell(line)
+    if result.rows_rejected and not result.is_dry_run:
+        tell(f'See them all: {program()} sql "FROM rejects"')
+    if result.added and not result.is_dry_run and (is_first or result.dropped_examples):
+        tell("\nTry next:")
+        for arguments in ("query fastest", "query", "shell"):
+            tell(f"  {program()} {arguments}")
+    if result.needs_attention:
+        sys.exit(NEEDS_ATTENTION)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", visible=False)
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, visible=total > _LONG_WORK_BYTES
+        )

@@ -1,0 +1,88 @@
+"""`query`."""
+
+from pathlib import Path
+
+import click
+
+from warehouse.api import Warehouse
+from warehouse.cli.common import pairs, reading, show, with_output
+from warehouse.quoting import literal
+from warehouse.saved import SavedQuery, saved_queries, substitute
+
+
+def _questions(ctx: click.Context) -> dict[str, SavedQuery]:
+    return saved_queries(
+        Warehouse(ctx.params.get("warehouse"), queries=ctx.params.get("queries")).query_folders()
+    )
+
+
+def _complete_name(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+    return [name for name in _questions(ctx) if name.startswith(start)]
+
+
+def _complete_parameter(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+    question = _questions(ctx).get(ctx.params.get("name") or "")
+    return [f"{name}=" for name in question.parameters if name.startswith(start)] if question else []
+
+
+@click.command(add_help_option=False)
+@click.argument("name", required=False, shell_complete=_complete_name)
+@click.argument("parameters", nargs=-1, metavar="[KEY=VALUE]...", shell_complete=_complete_parameter)
+@click.option("--show-sql", is_flag=True, help="Print the SQL, with the values filled in, and do not run it.")
+@with_output
+@click.option("--help", "-h", "wants_help", is_flag=True, help="Show this, or a question's parameters.")
+@reading
+def query(
+    warehouse: Warehouse,
+    name: str | None,
+    parameters: tuple[str, ...],
+    show_sql: bool,
+    form: str | None,
+    output: Path | None,
+    wants_help: bool,
+) -> None:
+    """Answer a saved question. With no name, list them.
+
+    \b
+    Example: tunehouse query fastest method=lora
+    """
+    from warehouse.answers import ask
+
+    if name is None:
+        click.echo(click.get_current_context().get_help() if wants_help else _listing(warehouse))
+        return
+    given = pairs(parameters, "KEY=VALUE")
+    with warehouse.session() as session:
+        question = session.question(name)
+        if wants_help:
+            click.echo(_help(question))
+        elif show_sql:
+            values = question.bind(given)
+            click.echo(substitute(question.typed(question.answer_sql), lambda key: literal(values[key])))
+        else:
+            show(ask(session, name, given), form, output, warehouse)
+
+
+def _listing(warehouse: Warehouse) -> str:
+    text = click.HelpFormatter()
+    text.write_dl([(name, each.question) for name, each in saved_queries(warehouse.query_folders()).items()])
+    text.write_paragraph()
+    text.write_text("For a question's parameters and an example: tunehouse query NAME --help")
+    return text.getvalue().rstrip()
+
+
+def _help(question: SavedQuery) -> str:
+    text = click.HelpFormatter()
+    text.write_usage(f"tunehouse query {question.name}", "[KEY=VALUE]...")
+    text.write_paragraph()
+    with text.indentation():
+        text.write_text(question.description)
+    if question.parameters:
+        with text.section("Parameters"):
+            text.write_dl(
+                [(f"{name}={each.type}", each.summary) for name, each in question.parameters.items()]
+            )
+    with text.section("Example"):
+        for example in question.field("example") or [""]:
+            text.write(f"  tunehouse query {question.name} {example}".rstrip() + "\n")
+    return text.getvalue().rstrip()

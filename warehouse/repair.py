@@ -1,0 +1,98 @@
+"""`check`: find damaged files, name the sources that they held, and clear the way to ingest those again."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ingest.errors import TunehouseError
+from ingest.schema import TABLES
+from warehouse.catalog import file_pattern
+from warehouse.checks import damage, failed_checks
+from warehouse.session import Session
+from warehouse.store.memory import Memory
+from warehouse.store.snapshot import Snapshot, held
+from warehouse.writing import Notify, commit, drafting, writing
+
+
+@dataclass
+class Findings:
+    problems: list[str] = field(default_factory=list)
+    # The paths whose rows were in a damaged file.
+    sources_to_ingest: list[str] = field(default_factory=list)
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.problems
+
+
+def check(snapshot: Snapshot) -> Findings:
+    intact, problems = _intact(snapshot)
+    if not problems:
+        return Findings(failed_checks(snapshot))
+    return Findings(problems, sorted(set(_incomplete_sources(snapshot, intact).values())))
+
+
+def _intact(snapshot: Snapshot) -> tuple[Snapshot, list[str]]:
+    """The snapshot without its damaged files, and a line for each of them."""
+    faults = {part.path: damage(snapshot, part) for parts in snapshot.tables.values() for part in parts}
+    problems = [f"{path} {fault}." for path, fault in faults.items() if fault]
+    tables = {
+        name: [part for part in parts if not faults[part.path]] for name, parts in snapshot.tables.items()
+    }
+    try:
+        Memory.of(snapshot)
+    except TunehouseError:
+        problems.append(f"{snapshot.memory} is missing or damaged. It held the remembered paths and options.")
+        snapshot = replace(snapshot, memory=None)
+    return replace(snapshot, tables=tables), problems
+
+
+def _incomplete_sources(snapshot: Snapshot, intact: Snapshot) -> dict[str, str]:
+    """The path, by source id, of every version of each file that has lost rows."""
+    with Session(intact) as session:
+
+        def counts(name: str) -> dict[str, int]:
+            files = ", ".join(file_pattern(str(intact.root / part.path)) for part in intact.parts(name))
+            sql = f"SELECT source_id, count(*) FROM read_parquet([{files}], hive_partitioning = false) GROUP BY 1"
+            return dict(session.select(sql).fetchall()) if files else {}
+
+        keyed = [name for name, table in TABLES.items() if table.kind == "keyed"]
+        present = [counts(name) for name in [*keyed, "rejects"]]
+        listed = session.select(
+            "SELECT source_id, path, rows_loaded + rows_rejected, rows_duplicate FROM sources"
+        )
+        sources = listed.fetchall()
+    lost_copies = any(intact.parts(held(name)) != snapshot.parts(held(name)) for name in keyed)
+    paths = {source_id: path for source_id, path, *_ in sources}
+    lost = {
+        path
+        for source_id, path, expected, copies in sources
+        if sum(each.get(source_id, 0) for each in present) < expected or (lost_copies and copies)
+    }
+    if intact.parts("sources") != snapshot.parts("sources") or intact.memory != snapshot.memory:
+        # Without the ledger, nothing that is stored can be accounted for.
+        files = Memory.of(intact).files
+        paths |= {known["source_id"]: path for path, known in files.items()}
+        lost = set(paths.values())
+    return {source_id: path for source_id, path in paths.items() if path in lost}
+
+
+def repair(root: Path, notify: Notify) -> Findings:
+    """Drop the damaged files and forget the sources that they held, so that an ingest reads them again."""
+    from warehouse.store.rows import restore_copies
+
+    with writing(root, notify) as base:
+        intact, problems = _intact(base)
+        if not problems:
+            return Findings()
+        incomplete = _incomplete_sources(base, intact)
+        memory = Memory.of(intact)
+        with drafting(base) as draft:
+            draft.restore(replace(intact, derivations={}))
+            restore_copies(draft)
+            for path in incomplete.values():
+                if known := memory.files.get(path):
+                    # Its flags and its count of versions stay; no file has this checksum.
+                    known.update({"sha256": "", "signature": None})
+            draft.remember(memory)
+            commit(draft, "repair", notify)
+        return Findings(problems, sorted(set(incomplete.values())))

@@ -1,0 +1,119 @@
+"""The next snapshot, while it is written. Nobody sees it until it is published."""
+
+import hashlib
+import io
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from ingest.errors import TunehouseError
+from ingest.pieces import conform, polars_schema
+from warehouse.store import disk
+from warehouse.store.memory import Memory
+from warehouse.store.snapshot import MANIFEST, Part, Snapshot, folder_of
+
+PART_ROWS = 131_072
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def table_of(name: str) -> str:
+    """The table whose columns the files listed under a name have."""
+    return name.removesuffix(".held")
+
+
+class Draft:
+    """The caller holds the writer's lock. With `scratch`, new files go there and it cannot be published."""
+
+    def __init__(self, base: Snapshot, scratch: Path | None = None) -> None:
+        self.base = base
+        self.root = base.root
+        self.tables = {name: list(parts) for name, parts in base.tables.items()}
+        self.derivations = dict(base.derivations)
+        self._memory = base.memory
+        self._folder = str(scratch / "draft") if scratch else folder_of(base.number + 1)
+        self._count = 0
+        # What a killed writer left.
+        self.discard()
+        disk.make_folder(self.root / self._folder)
+
+    def parts(self, name: str) -> list[Part]:
+        return self.tables.setdefault(name, [])
+
+    def new_path(self, name: str) -> str:
+        self._count += 1
+        return f"{self._folder}/{name}-{self._count}.parquet"
+
+    def add(self, name: str, rows: pl.DataFrame) -> None:
+        for piece in rows.iter_slices(2 * PART_ROWS):
+            self.parts(name).append(self.write(self.new_path(name), piece))
+
+    def write(self, path: str, rows: pl.DataFrame) -> Part:
+        buffer = io.BytesIO()
+        rows.write_parquet(buffer, compression="zstd", compression_level=1, row_group_size=PART_ROWS // 2)
+        data = buffer.getbuffer()
+        disk.write(self.root / path, data)
+        return Part(path, hashlib.sha256(data).hexdigest(), len(data), rows.height, ",".join(rows.columns))
+
+    def read(
+        self, name: str, columns: list[str] | None = None, parts: Iterable[Part] | None = None
+    ) -> pl.DataFrame:
+        """Rows of some of a table's files. `columns` must be ones that every release has stored."""
+        table = table_of(name)
+        frames = [pl.DataFrame(schema=polars_schema(table)).select(columns or pl.all())]
+        for part in self.parts(name) if parts is None else parts:
+            try:
+                rows = pl.read_parquet(
+                    self.root / part.path, columns=columns, glob=False, hive_partitioning=False
+                )
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise TunehouseError(f"Cannot read {part.path}: {error}\nRun: tunehouse check") from None
+            if not columns and (newer := set(rows.columns) - set(polars_schema(table))):
+                raise TunehouseError(
+                    f"{part.path} has columns of a newer release ({min(newer)}). Upgrade Tunehouse."
+                )
+            frames.append(rows if columns else conform(rows, table))
+        return pl.concat(frames)
+
+    def rewrite(self, name: str, parts: Iterable[Part], rows: pl.DataFrame) -> None:
+        """Put rows in the place of some files."""
+        gone = list(parts)
+        self.tables[name] = [part for part in self.parts(name) if part not in gone]
+        for part in gone:
+            if part.path.startswith(f"{self._folder}/"):
+                disk.remove(self.root / part.path)
+        self.add(name, rows)
+
+    def remember(self, memory: Memory) -> None:
+        self._memory = f"{self._folder}/memory.json"
+        disk.write(self.root / self._memory, memory.to_json())
+
+    def restore(self, earlier: Snapshot) -> None:
+        self.tables = {name: list(parts) for name, parts in earlier.tables.items()}
+        self.derivations, self._memory = dict(earlier.derivations), earlier.memory
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            self.root,
+            self.base.number + 1,
+            tables={name: list(parts) for name, parts in sorted(self.tables.items()) if parts},
+            memory=self._memory,
+            derivations=dict(self.derivations),
+        )
+
+    def publish(self, action: str) -> Snapshot:
+        """Switch all readers to this snapshot. Nothing before the last line changes what they see."""
+        snapshot = replace(self.snapshot(), created_at=f"{now():%Y-%m-%d %H:%M:%S}", action=action)
+        manifest = snapshot.to_json()
+        disk.replace(self.root / self._folder / MANIFEST, manifest)
+        disk.sync(self.root / self._folder)
+        disk.replace(self.root / MANIFEST, manifest)
+        return snapshot
+
+    def discard(self) -> None:
+        disk.remove(self.root / self._folder)
