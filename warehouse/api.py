@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ingest.errors import UsageError
 from ingest.options import Options
 from warehouse.store import snapshot as snapshots
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from warehouse.session import Params, Session
 
 PathLike = str | os.PathLike[str]
+ENGINES = ("duckdb", "spark")
 _LOG = logging.getLogger("tunehouse")
 
 
@@ -26,7 +28,8 @@ class Warehouse:
     """A warehouse folder: `path`, else TUNEHOUSE_DIR, else ./tunehouse-data. It is made by the first write.
 
     `as_of` makes queries read an earlier snapshot, `queries` is a folder of saved questions, and `notify`
-    receives warnings (by default, the logger `tunehouse` does).
+    receives warnings (by default, the logger `tunehouse` does). With `engine="spark"`, queries run on
+    Spark: at `spark_address`, else TUNEHOUSE_SPARK_ADDRESS, else on this machine.
     """
 
     def __init__(
@@ -35,10 +38,18 @@ class Warehouse:
         *,
         as_of: int | str | None = None,
         queries: PathLike | None = None,
+        engine: str = "duckdb",
+        spark_address: str | None = None,
         notify: Callable[[str], None] = _LOG.warning,
     ) -> None:
+        if engine not in ENGINES:
+            raise UsageError(f'The engine is {" or ".join(ENGINES)}, not "{engine}".')
+        if spark_address and engine != "spark":
+            raise UsageError("A Spark address needs the Spark engine. Add: --engine spark")
         self.path = Path(path or os.environ.get("TUNEHOUSE_DIR") or "tunehouse-data").expanduser().resolve()
         self.as_of = as_of
+        self.engine = engine
+        self.spark_address = spark_address
         self.notify = notify
         self._queries = Path(queries) if queries else None
 

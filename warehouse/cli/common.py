@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ingest.errors import UsageError
-from warehouse.api import Warehouse
+from warehouse.api import ENGINES, Warehouse
 
 if TYPE_CHECKING:
     from warehouse.answers import Answer
 
 Command = Callable[..., None]
 NEEDS_ATTENTION = 3
+_WAREHOUSE_OPTIONS = ("as_of", "queries", "engine", "spark_address")
 
 
 def width() -> int:
@@ -45,9 +46,10 @@ def with_warehouse(command: Command) -> Command:
         help="The warehouse folder. Default: $TUNEHOUSE_DIR, else ./tunehouse-data.",
     )
     @wraps(command)
-    def run(warehouse: str | None, as_of: str | None = None, queries: str | None = None, **rest: Any) -> None:
+    def run(warehouse: str | None, **rest: Any) -> None:
+        options = {name: rest.pop(name) for name in _WAREHOUSE_OPTIONS if name in rest}
         path = warehouse or click.get_current_context().find_root().params.get("warehouse")
-        command(Warehouse(path, as_of=as_of, queries=queries, notify=tell), **rest)
+        command(Warehouse(path, notify=tell, **options), **rest)
 
     return run
 
@@ -63,6 +65,18 @@ def reading(command: Command) -> Command:
     )(command)
     return click.option(
         "--as-of", metavar="SNAPSHOT", help="Read an earlier snapshot: its number, or a time in UTC."
+    )(command)
+
+
+def with_engine(command: Command) -> Command:
+    """The choice of an engine. It stands above `reading`, which passes it to the `Warehouse`."""
+    command = click.option(
+        "--spark-address",
+        metavar="URL",
+        help="A Spark master, or sc://HOST:PORT for Spark Connect. Default: $TUNEHOUSE_SPARK_ADDRESS, else local.",
+    )(command)
+    return click.option(
+        "--engine", type=click.Choice(ENGINES), default="duckdb", help="What runs the SQL. Default: duckdb."
     )(command)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from warehouse.api import Warehouse
-from warehouse.cli.common import pairs, reading, show, with_output
+from warehouse.cli.common import pairs, reading, show, with_engine, with_output
 from warehouse.quoting import literal
 from warehouse.saved import SavedQuery, saved_queries, substitute
 
@@ -31,6 +31,7 @@ def _complete_parameter(ctx: click.Context, _: click.Parameter, start: str) -> l
 @click.option("--show-sql", is_flag=True, help="Print the SQL, with the values filled in, and do not run it.")
 @with_output
 @click.option("--help", "-h", "wants_help", is_flag=True, help="Show this, or a question's parameters.")
+@with_engine
 @reading
 def query(
     warehouse: Warehouse,

@@ -7,13 +7,14 @@ import click
 
 from ingest.errors import UsageError
 from warehouse.api import Warehouse
-from warehouse.cli.common import reading, show, with_output
+from warehouse.cli.common import reading, show, with_engine, with_output
 
 
 @click.command()
 @click.argument("text", required=False)
 @click.option("--file", "-f", type=click.File(encoding="utf-8-sig"), help="Read the query from a file, or -.")
 @with_output
+@with_engine
 @reading
 def sql(
     warehouse: Warehouse, text: str | None, file: IO[str] | None, form: str | None, output: Path | None
