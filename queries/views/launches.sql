@@ -1,0 +1,3 @@
+-- What launch scripts printed. One row per launch, however many nodes printed it.
+SELECT *
+FROM stored.launches
