@@ -1,0 +1,21 @@
+"""A TPU slice's name in the accelerator column gives both the accelerator and the number of chips."""
+
+import polars as pl
+
+from ingest.tpu import parse_slice
+
+
+def with_chips(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows with each slice as a TPU and a count. A count that the source states stays: slices may be many."""
+    names = rows["gpu_model"].drop_nulls().unique()
+    slices = {name: found for name in names if (found := parse_slice(name))}
+    if not slices:
+        return rows
+    written = pl.col("gpu_model")
+    chips = written.replace_strict(
+        {name: count for name, (_, count) in slices.items()}, default=None, return_dtype=pl.Int64
+    )
+    return rows.with_columns(
+        gpu_model=written.replace({name: tpu for name, (tpu, _) in slices.items()}),
+        num_gpus=pl.col("num_gpus").fill_null(chips) if "num_gpus" in rows.schema else chips,
+    )
