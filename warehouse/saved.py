@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ingest.errors import UsageError, did_you_mean
-from warehouse.definitions import FOLDER, QUOTED, Definition
+from warehouse.definitions import FOLDER, Definition
 from warehouse.parameters import Parameter
+from warehouse.parts import expand, placeholders, substitute
 
-# What follows this line selects the notes that go with the answer. It can read the answer as `answer`.
-_NOTES = re.compile(r"^-- notes\s*$", re.MULTILINE)
-_PLACEHOLDER = re.compile(rf"{QUOTED}|\$([a-z]\w*)")
+__all__ = ["SavedQuery", "placeholders", "saved_queries", "substitute", "user_folders"]
+
+# `-- notes` opens a query for the notes that go with the answer, which it can read as `answer`.
+# `-- when empty` opens one that says why there are no rows, and whether a parameter was a mistake.
+_SECTION = re.compile(r"^-- (notes|when empty)\s*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,27 +31,51 @@ class SavedQuery(Definition):
         return [text for key, text in self.fields if key == name]
 
     @cached_property
-    def parameters(self) -> dict[str, Parameter]:
+    def _expanded(self) -> tuple[str, list[Definition]]:
         try:
-            declared = [Parameter.parse(key, text) for key, text in self.fields if key.startswith("param ")]
+            return expand(Definition(self.name, self.text).sql)
         except UsageError as error:
             raise UsageError(f"{self.path}: {error}") from None
-        parameters = {parameter.name: parameter for parameter in declared}
-        if undeclared := placeholders(self.sql) - set(parameters):
+
+    @cached_property
+    def sql(self) -> str:
+        return self._expanded[0]
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Its own, then those of its parts."""
+        parts, used = self._expanded[1], placeholders(self.sql)
+        try:
+            parameters = {each.name: each for each in _declared(self)}
+        except UsageError as error:
+            raise UsageError(f"{self.path}: {error}") from None
+        for each in (each for part in parts for each in _declared(part) if each.name in used):
+            parameters.setdefault(each.name, each)
+        if undeclared := used - set(parameters):
             name = min(undeclared)
             raise UsageError(
                 f"{self.path}: declare ${name} at the top: -- param {name} TEXT = NULL: what it is"
             )
         return parameters
 
+    @cached_property
+    def _sections(self) -> dict[str, str]:
+        pieces = ["answer", *_SECTION.split(self.sql)]
+        return {
+            name: sql.strip().removesuffix(";") for name, sql in zip(pieces[::2], pieces[1::2], strict=True)
+        }
+
     @property
     def answer_sql(self) -> str:
-        return _NOTES.split(self.sql)[0].strip().removesuffix(";")
+        return self._sections["answer"]
 
     @property
     def notes_sql(self) -> str | None:
-        _, *notes = _NOTES.split(self.sql)
-        return notes[0].strip() if notes else None
+        return self._sections.get("notes")
+
+    @property
+    def empty_sql(self) -> str | None:
+        return self._sections.get("when empty")
 
     def bind(self, given: Mapping[str, object]) -> dict[str, object]:
         """A checked value for each parameter."""
@@ -62,12 +89,8 @@ class SavedQuery(Definition):
         return substitute(sql, lambda name: f"CAST(${name} AS {self.parameters[name].sql_type})")
 
 
-def placeholders(sql: str) -> set[str]:
-    return {name for name in _PLACEHOLDER.findall(sql) if name}
-
-
-def substitute(sql: str, replacement: Callable[[str], str]) -> str:
-    return _PLACEHOLDER.sub(lambda match: replacement(match[1]) if match[1] else match[0], sql)
+def _declared(definition: Definition) -> list[Parameter]:
+    return [Parameter.parse(key, text) for key, text in definition.fields if key.startswith("param ")]
 
 
 def user_folders(root: Path, given: Path | None = None) -> list[Path]:

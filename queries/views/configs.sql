@@ -31,7 +31,9 @@ SELECT
     min(version_key) AS version_key,
     count(*) AS n_runs, -- Runs of it, failed ones too.
     count(*) FILTER (WHERE outcome = 'ran') AS n_valid, -- Runs of it that ran.
-    count(tokens_per_second_per_gpu) FILTER (WHERE outcome = 'ran') AS n_measured, -- Those with a real rate.
+    count(coalesce(tokens_per_second, tokens_per_second_per_gpu)) FILTER (
+        WHERE outcome = 'ran'
+    ) AS n_measured, -- Those with a real rate.
     CASE
         WHEN bool_or(outcome = 'ran') THEN 'ran' ELSE min(outcome)
     END AS outcome, -- `ran` if any run of it ran; else `failed` or `impossible`.

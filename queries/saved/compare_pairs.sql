@@ -1,0 +1,42 @@
+-- Which pairs are behind a comparison?
+-- One row per matched pair of `compare`, and per match that ran on one side only, whose ratio is NULL.
+-- example: axis=enable_roce
+-- fixed: in each pair, all but the axis and what follows from it. A column that differs is NULL.
+-- left out: configurations with no match, matches that ran on neither side, and excluded runs.
+-- column baseline: The value compared against.
+-- column candidate: The value judged.
+-- column breakdown: The value of `by`.
+-- column n_runs: Runs of both configurations.
+WITH {{ pairing }}
+
+SELECT
+    baseline,
+    candidate,
+    nullif(breakdown, '') AS breakdown,
+    model,
+    method,
+    gpu_model,
+    num_gpus,
+    seq_len,
+    batch_size,
+    ratio,
+    baseline_tokens_per_second,
+    candidate_tokens_per_second,
+    baseline_outcome,
+    candidate_outcome,
+    n_runs,
+    baseline_run_id,
+    candidate_run_id,
+    is_published
+FROM pairs
+WHERE $by IS NULL OR $by IN (SELECT axis FROM _axes)
+ORDER BY
+    is_published, baseline_place, candidate_place, breakdown, model, method, gpu_model, num_gpus, seq_len,
+    batch_size, baseline_config_id
+
+-- when empty
+SELECT * FROM ({{ unknown_axis(name=$by) }}) AS of_breakdown
+UNION ALL
+SELECT * FROM ({{ why_no_pairs }}) AS of_sides
+UNION ALL
+SELECT 'For what else differs between the sides: tunehouse query compare, with the same parameters.', false
