@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from warehouse.session import Relation, sql_errors
@@ -32,21 +33,8 @@ def rounded(value: Any, column: str = "") -> str:
         return str(value).lower()
     if isinstance(value, int):
         return str(value) if _PLAIN.search(column) else f"{value:,}"
-    if isinstance(value, float | Decimal) and math.isfinite(size := abs(float(value))):
-        if size >= 1000 or (size % 1 == 0 and "ratio" not in column and not column.endswith("_pct")):
-            return f"{value:,.0f}"
-        decimals = (
-            4
-            if "ratio" in column
-            else 1
-            if size >= 100 or column.endswith("_pct")
-            else 2
-            if size >= 10
-            else 3
-        )
-        return (
-            f"{value:.{decimals}f}" if size >= 0.1 or size == 0 or column.endswith("_pct") else f"{value:.3g}"
-        )
+    if isinstance(value, float | Decimal) and math.isfinite(value):
+        return _rounded_number(float(value), column)
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds")
     if isinstance(value, dict):
@@ -54,6 +42,42 @@ def rounded(value: Any, column: str = "") -> str:
     if isinstance(value, list):
         return ", ".join(map(rounded, value))
     return _CONTROL.sub(" ", str(value))
+
+
+def _rounded_number(value: float, column: str, is_among_fractions: bool = False) -> str:
+    size, words = abs(value), column.split("_")
+    if size >= 1000:
+        return f"{value:,.0f}"
+    if words[-1] == "pct":
+        return f"{value:.1f}"
+    if 0 < size < 0.1:
+        return f"{value:.3g}"
+    if "ratio" in words:
+        return f"{value:.4f}"
+    if size == 0 or (size % 1 == 0 and not is_among_fractions):
+        return f"{value:.0f}"
+    return f"{value:,.{1 if size >= 100 else 2 if size >= 10 else 3}f}"
+
+
+def rounded_column(values: Sequence[Any], column: str = "") -> list[str]:
+    """`rounded`, but a whole number among fractions is written like them: 1.000 above 1.687."""
+    if not any(isinstance(value, float) and value % 1 > 0 for value in values):
+        return [rounded(value, column) for value in values]
+    return [
+        _rounded_number(value, column, is_among_fractions=True)
+        if isinstance(value, float) and math.isfinite(value)
+        else rounded(value, column)
+        for value in values
+    ]
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def without_mentions(text: str) -> str:
+    """A zero-width space keeps `@name` from calling someone in a chat or a pull request."""
+    return re.sub(r"(?<![^\W_])@(?=\w)", "@\u200b", text)
 
 
 def _plain(value: Any) -> Any:
@@ -85,15 +109,16 @@ def _csv_cell(value: Any, for_spreadsheets: bool) -> Any:
 
 
 def as_csv(columns: Sequence[str], rows: Sequence[Sequence[Any]], for_spreadsheets: bool = True) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    lines: list[str] = []
+    # Python 3.11 quotes a carriage return only if the line ending has one, so that is taken off afterwards.
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
     writer.writerows([_csv_cell(value, for_spreadsheets) for value in row] for row in [columns, *rows])
-    return text.getvalue()
+    return "".join(f"{line[:-2]}\n" for line in lines)
 
 
 def markdown_text(text: str) -> str:
     """Text that Markdown shows as it is."""
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = without_mentions(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", _CONTROL.sub(" ", text))
 
 
@@ -102,16 +127,24 @@ def is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:
 
 
 def as_markdown(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    cells = [rounded_column([row[index] for row in rows], name) for index, name in enumerate(columns)]
     lines = [
         [markdown_text(column) for column in columns],
         ["---:" if is_numeric(rows, index) else "---" for index in range(len(columns))],
-        *([markdown_text(rounded(*cell)) for cell in zip(row, columns, strict=True)] for row in rows),
+        *(list(map(markdown_text, row)) for row in zip(*cells, strict=True)),
     ]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _distinct(columns: list[str]) -> list[str]:
-    return [f"{name}_{index}" if name in columns[:index] else name for index, name in enumerate(columns)]
+def distinct_names(columns: list[str]) -> list[str]:
+    """A repeated name gets its position, since JSON and Parquet would keep only one column of it."""
+    names: list[str] = []
+    for index, name in enumerate(columns):
+        distinct = name
+        while distinct in names or (distinct != name and distinct in columns):
+            distinct += f"_{index}"
+        names.append(distinct)
+    return names
 
 
 def render(rows: Relation, form: str, width: int) -> bytes:
@@ -120,9 +153,9 @@ def render(rows: Relation, form: str, width: int) -> bytes:
             import pyarrow.parquet as pq
 
             buffer = io.BytesIO()
-            pq.write_table(rows.to_arrow_table().rename_columns(_distinct(rows.columns)), buffer)
+            pq.write_table(rows.to_arrow_table().rename_columns(distinct_names(rows.columns)), buffer)
             return buffer.getvalue()
-        columns, values = _distinct(rows.columns), rows.fetchall()
+        columns, values = distinct_names(rows.columns), rows.fetchall()
     if form == "table":
         from warehouse.terminal_table import as_table
 

@@ -6,28 +6,29 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 
-from warehouse.output import is_numeric, rounded
+from warehouse.output import is_numeric, rounded_column
 
 _GAP = "  "
 # A cell of words wraps at this width if the table would not fit otherwise.
 _PROSE_WIDTH = 44
 
 
-@dataclass
+@dataclass(eq=False)
 class _Column:
     name: str
     cells: list[str]
     is_numeric: bool
+    # Whether all its values are equal, before rounding.
+    is_constant: bool = False
 
-    def width(self, most: int) -> int:
-        """The narrowest that shows each value on one line, and each word of the name."""
-        cells = max(map(cell_len, self.cells), default=0)
-        if cells > _PROSE_WIDTH and any(" " in cell for cell in self.cells):
-            cells = _PROSE_WIDTH
-        words = self.name.split("_")
-        return min(most, max(cells, *(cell_len(word) + (len(words) > 1) for word in words)))
+    def __post_init__(self) -> None:
+        longest = max(map(cell_len, self.cells))
+        self.natural_width = max(longest, cell_len(self.name))
+        self.is_prose = longest > _PROSE_WIDTH and any(" " in cell for cell in self.cells)
+        # The narrowest that shows each value but prose on one line, and each word of the name.
+        self.least_width = max(_PROSE_WIDTH if self.is_prose else longest, *map(cell_len, _words(self.name)))
 
 
 def as_table(names: Sequence[str], rows: Sequence[Sequence[Any]], width: int) -> str:
@@ -35,51 +36,89 @@ def as_table(names: Sequence[str], rows: Sequence[Sequence[Any]], width: int) ->
     if not rows:
         return ""
     columns = [
-        _Column(rounded(name), [rounded(row[index], name) for row in rows], is_numeric(rows, index))
+        _Column(
+            rounded_column([name])[0],
+            rounded_column([row[index] for row in rows], name),
+            is_numeric(rows, index),
+            all(row[index] == rows[0][index] for row in rows),
+        )
         for index, name in enumerate(names)
     ]
-    natural = [max(map(cell_len, [column.name, *column.cells])) for column in columns]
-    if _total(natural) <= width:
-        return _panel(columns, natural)
+    if _total([column.natural_width for column in columns]) <= width:
+        return _panel(columns, width)
     if len(rows) == 1:
         return _record(columns, width)
     parts = []
-    if _total([column.width(width) for column in columns]) > width:
-        shared = [column for column in columns if len(set(column.cells)) == 1]
-        if len(shared) < len(columns):
-            parts = [_shared(shared, width)] if shared else []
-            columns = [column for column in columns if column not in shared]
-    panels = _split(columns, width)
-    if len(panels) > 1:
-        number = _Column("#", [str(number) for number in range(1, len(rows) + 1)], True)
-        panels = [[number, *panel] for panel in _split(columns, width - number.width(width) - len(_GAP))]
-    for panel in panels:
-        widths = [column.width(width - 8) for column in panel]
-        for index, column in enumerate(panel):
-            wanted = max(map(cell_len, [column.name, *column.cells]))
-            widths[index] = max(widths[index], min(wanted, widths[index] + width - _total(widths)))
-        parts.append(_panel(panel, widths))
-    return "\n".join(parts)
+    if not _fits(columns, width):
+        shared = [column for column in columns if column.is_constant]
+        if 0 < len(shared) < len(columns):
+            parts = [_shared(shared, width)]
+            columns = [column for column in columns if not column.is_constant]
+    return "\n".join([*parts, *(_panel(panel, width) for panel in _panels(columns, width))])
 
 
 def _total(widths: list[int]) -> int:
     return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
-def _split(columns: list[_Column], width: int) -> list[list[_Column]]:
-    panels: list[list[_Column]] = [[]]
-    for column in columns:
-        if panels[-1] and _total([each.width(width) for each in [*panels[-1], column]]) > width:
-            panels.append([])
+def _fits(columns: list[_Column], width: int) -> bool:
+    return _total([column.least_width for column in columns]) <= width
+
+
+def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
+    """Each panel repeats the row's number and, if there is room, the column that names the row."""
+    if _fits(columns, width) or len(columns) == 1:
+        return [columns]
+    number = _Column("#", [str(number) for number in range(1, len(columns[0].cells) + 1)], True)
+    panels = _split([number], columns, width)
+    name = next((column for column in panels[0][1:] if column.name == "model"), columns[0])
+    if len(panels) > 1 and name.least_width <= width // 3:
+        rest = [column for panel in panels[1:] for column in panel[1:]]
+        named = _split([number, name], rest, width)
+        if len(named) <= len(panels) and all(_fits(panel, width) for panel in named):
+            # The narrowest split into as many panels leaves no column alone in the last.
+            splits = (_split([number, name], rest, narrower) for narrower in range(width + 1))
+            return [panels[0], *next(split for split in splits if len(split) == len(named))]
+    return panels
+
+
+def _split(lead: list[_Column], columns: list[_Column], width: int) -> list[list[_Column]]:
+    panels = [[*lead, columns[0]]]
+    for column in columns[1:]:
+        if not _fits([*panels[-1], column], width):
+            panels.append([*lead])
         panels[-1].append(column)
     return panels
 
 
+def _widths(columns: list[_Column], width: int) -> list[int]:
+    """Spare room goes to prose, then to the tallest name, and then to the others, the cheapest first."""
+    widths = [column.least_width for column in columns]
+    widths[-1] = max(1, min(widths[-1], widths[-1] + width - _total(widths)))
+    for index, column in enumerate(columns):
+        if column.is_prose:
+            widths[index] = min(column.natural_width, widths[index] + max(0, width - _total(widths)))
+    for height in (3, 2, 1):
+        wanted = [
+            max(now, _name_width(column.name, height)) for column, now in zip(columns, widths, strict=True)
+        ]
+        for index in sorted(range(len(columns)), key=lambda index: wanted[index] - widths[index]):
+            if _total(widths) + wanted[index] - widths[index] <= width:
+                widths[index] = wanted[index]
+    return widths
+
+
 def _wrap(text: str, width: int) -> list[str]:
-    return [text] if cell_len(text) <= width else textwrap.wrap(text, max(width, 1), break_on_hyphens=False)
+    if cell_len(text) <= width:
+        return [text]
+    # textwrap counts characters, and some take two cells.
+    lines = textwrap.wrap(text, max(width, 1), break_on_hyphens=False)
+    return [part for line in lines for part in chop_cells(line, max(width, 2))]
 
 
-def _panel(columns: list[_Column], widths: list[int]) -> str:
+def _panel(columns: list[_Column], width: int) -> str:
+    widths = _widths(columns, width)
+
     def lines(cells: Sequence[Sequence[str]]) -> list[str]:
         return [
             _GAP.join(
@@ -100,22 +139,34 @@ def _panel(columns: list[_Column], widths: list[int]) -> str:
     return "\n".join(text) + "\n"
 
 
+def _words(name: str) -> list[str]:
+    return name.replace("_", "_\0").split("\0")
+
+
 def _name_lines(name: str, width: int) -> list[str]:
     lines = [""]
-    for word in name.replace("_", "_\0").split("\0"):
+    for word in _words(name):
         if lines[-1] and cell_len(lines[-1] + word) > width:
             lines.append("")
         lines[-1] += word
     return [part for line in lines for part in _wrap(line, width)]
 
 
+def _name_width(name: str, height: int) -> int:
+    """The narrowest at which a name takes no more lines than that."""
+    widths = range(max(map(cell_len, _words(name))), cell_len(name) + 1)
+    return next(width for width in widths if len(_name_lines(name, width)) <= height)
+
+
 def _record(columns: list[_Column], width: int) -> str:
     known = [column for column in columns if column.cells[0]]
-    indent = min(width // 2, max((cell_len(column.name) for column in known), default=0)) + len(_GAP)
+    indent = min(width // 2, max((cell_len(column.name) for column in known), default=0))
     lines = [
-        f"{column.name if not number else '':<{indent - 1}} {text}"
+        f"{name}{' ' * (indent - cell_len(name))}{_GAP}{text}".rstrip()
         for column in known
-        for number, text in enumerate(_wrap(column.cells[0], width - indent))
+        for name, text in zip_longest(
+            _name_lines(column.name, indent), _wrap(column.cells[0], width - indent - len(_GAP)), fillvalue=""
+        )
     ]
     return "".join(f"{line}\n" for line in lines) + _shared([c for c in columns if not c.cells[0]], width)
 
