@@ -20,7 +20,7 @@ from ingest.discover import STDIN, Input
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.options import Options
 
-BLOCK_BYTES = 32 * limits.MIB
+BLOCK_BYTES = 24 * limits.MIB
 HEAD_BYTES = 256 * 1024
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
 _BOMS = {
@@ -101,7 +101,7 @@ class Document:
 
     def _hash(self) -> str:
         digest = hashlib.sha256()
-        for chunk in self._raw(4 * limits.MIB):
+        for chunk in self._raw(limits.MIB):
             digest.update(chunk)
         return digest.hexdigest()
 
@@ -171,8 +171,17 @@ class Document:
     def _utf8(self) -> Iterator[bytes]:
         chunks = self._unpacked(BLOCK_BYTES)
         if self._encoding == "utf-8":
-            return chunks
+            return self._cut_at_lines(self._file) if self._file and not self._codec else chunks
         return (text.encode() for text in codecs.iterdecode(chunks, self._encoding, "replace"))
+
+    def _cut_at_lines(self, file: IO[bytes]) -> Iterator[bytes]:
+        """Chunks that mostly end with a line, which spares `blocks` a copy of each."""
+        start = 0
+        while start < self.size:
+            end = min(start + BLOCK_BYTES, self.size)
+            end = min(end + os.pread(file.fileno(), 1 << 16, end).find(b"\n") + 1, self.size)
+            yield os.pread(file.fileno(), end - start, start)
+            start = end
 
     def blocks(self) -> Iterator[bytes]:
         """The text in pieces of whole lines, as valid UTF-8 with LF. Only the last may lack its LF."""
@@ -187,7 +196,7 @@ class Document:
                     "Check that the file holds one record per line."
                 )
             if cut:
-                yield _clean(b"".join([rest, memoryview(chunk)[:cut]]), line_end)
+                yield _clean(rest + chunk[:cut], line_end)
                 rest = b""
             rest += chunk[cut:]
         if rest:

@@ -102,11 +102,13 @@ def meaning(table: str, header: str) -> Meaning | None:
         if not (match := pattern.fullmatch(header.strip())):
             continue
         name, unit = match.groups()
-        # `GPU power avg (W)` is `gpu_power_avg_watts`, and `Peak memory (%)` is not in GiB.
+        # `GPU power avg (W)` is `gpu_power_avg_watts`.
         for column in (_lookup(table, name), _lookup(table, f"{name} watts"), _lookup(table, f"{name} pct")):
             if column and (factor := unit_factor(table, column, unit)):
                 return Meaning(column, factor)
         column = _lookup(table, name)
+        if column == "peak_memory_gib" and unit_key(unit) in UNITS["percent"]:
+            return Meaning("gpu_memory_peak_pct")
         if column and pattern is _UNIT_IN_BRACKETS and not TABLES[table].columns[column].unit:
             same = _lookup(table, unit) == column
             if same or (column == "seq_len" and unit_key(unit) in ("t", "tokens")):

@@ -29,13 +29,24 @@ def polars_schema(table: str) -> pl.Schema:
     return pl.Schema({name: DTYPES[column.type] for name, column in TABLES[table].columns.items()})
 
 
+def typed(rows: pl.DataFrame, table: str) -> pl.DataFrame:
+    """The rows, with those of the table's columns that they have in the table's types."""
+    schema = polars_schema(table)
+    pairs = zip(rows.columns, rows.dtypes, strict=True)
+    wrong = {name: schema[name] for name, dtype in pairs if schema.get(name, dtype) != dtype}
+    return rows.cast(wrong) if wrong else rows  # type: ignore[arg-type]
+
+
 def conform(rows: pl.DataFrame, table: str) -> pl.DataFrame:
     """The rows with exactly the table's columns. A column that is not the table's is a reader's mistake."""
-    schema = polars_schema(table)
-    if unknown := set(rows.columns) - set(schema):
+    schema, present = polars_schema(table), set(rows.columns)
+    if unknown := present - set(schema):
         raise ValueError(f"{table} has no column {sorted(unknown)}")
-    missing = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in rows.schema]
-    return rows.with_columns(missing).select(schema.names()).cast(schema)
+    rows = typed(rows, table)
+    nulls = {dtype: pl.Series(dtype=dtype).clear(rows.height) for dtype in set(DTYPES.values())}
+    return pl.DataFrame(
+        [rows[name] if name in present else nulls[dtype].alias(name) for name, dtype in schema.items()]
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Read files into finished batches. Small files of one layout are normalised together."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -69,26 +71,42 @@ class Pipeline:
     def _read(self, source_id: str, document: Document) -> Iterator[Event]:
         readers = readers_for(document)
         yield Recognised(source_id, "+".join(reader.name for reader in readers))
-        pieces: Iterable[Piece] = (piece for reader in readers for piece in reader.read(document))
+        pieces: Iterable[Piece] = (
+            piece
+            for reader in readers
+            for piece in reader.read(document)
+            if not isinstance(piece, Batch) or piece.rows.height
+        )
         waits = document.is_small and not document.is_packed
         if waits:
             # All or nothing: a file that fails halfway adds no piece to a group.
-            pieces = list(pieces)
+            for piece in list(pieces):
+                if isinstance(piece, Note):
+                    yield replace(piece, source_ids=(source_id,))
+                else:
+                    key = (document.options.as_json, _layout(piece))
+                    self._groups.setdefault(key, _Group(document.options)).pieces.append((source_id, piece))
             self._waiting_bytes += document.size
         else:
             yield from self._flush()
-        for piece in pieces:
-            if isinstance(piece, Note):
-                yield replace(piece, source_ids=(source_id,))
-            elif isinstance(piece, Batch) and not piece.rows.height:
-                continue
-            elif waits:
-                key = (document.options.as_json, _layout(piece))
-                self._groups.setdefault(key, _Group(document.options)).pieces.append((source_id, piece))
-            else:
-                yield from self._normalise(_Group(document.options, [(source_id, piece)]))
-                self._on_progress(len(piece.data) if isinstance(piece, Block) else 0)
+            yield from self._stream(source_id, document.options, pieces)
         document.verify()
+
+    def _stream(self, source_id: str, options: Options, pieces: Iterable[Piece]) -> Iterator[Event]:
+        """Normalise two pieces at a time, in order: Polars works on one while Python works on the other."""
+        running: deque[Future[list[Event]]] = deque()
+        with ThreadPoolExecutor(2) as pool:
+            for number, piece in enumerate(pieces):
+                if isinstance(piece, Note):
+                    yield replace(piece, source_ids=(source_id,))
+                    continue
+                running.append(pool.submit(list, self._normalise(_Group(options, [(source_id, piece)]))))
+                # The first goes alone: it may settle the file's scope.
+                if len(running) > 1 or number == 0:
+                    yield from running.popleft().result()
+                self._on_progress(len(piece.data) if isinstance(piece, Block) else 0)
+            for last in running:
+                yield from last.result()
 
     def _flush(self) -> Iterator[Event]:
         groups, self._groups, self._waiting_bytes = self._groups, {}, 0

@@ -6,12 +6,15 @@ log, so it neither blocks a writer nor spoils the new file. Our own commands nev
 
 import hashlib
 import os
+import shutil
+import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from ingest.errors import TunehouseError
+from ingest.schema import TABLES
 from warehouse.definitions import FOLDER
-from warehouse.session import Session, sql_errors
 from warehouse.store import disk
 from warehouse.store.lock import writer_lock
 from warehouse.store.snapshot import Snapshot, current
@@ -21,11 +24,25 @@ _FOLDER = "shell"
 _KEPT = 3
 
 
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@cache
+def _product() -> str:
+    """A hash of all that the shipped views, macros and comments are made from."""
+    package = Path(__file__).parent
+    sources = [*FOLDER.glob("*/*.sql"), *package.glob("*.py"), *package.parent.glob("ingest/*.py")]
+    sources += [
+        path for folder in ("schema", "facts") for path in package.parent.glob(f"ingest/{folder}/*.*")
+    ]
+    return _digest([path.read_bytes() for path in sorted(sources)])
+
+
 def _target(snapshot: Snapshot) -> str:
     """A name that changes with all that the file depends on. Its views hold absolute paths."""
-    files = sorted([*FOLDER.glob("*/*.sql"), *snapshot.root.glob("queries/*.sql")])
-    depends_on = repr([str(snapshot.root), [(path.name, path.stat().st_size) for path in files]])
-    return f"{_FOLDER}/{snapshot.number:06d}-{hashlib.sha256(depends_on.encode()).hexdigest()[:8]}/{NAME}"
+    own = [(path.name, path.stat().st_mtime_ns) for path in sorted(snapshot.root.glob("queries/*.sql"))]
+    return f"{_FOLDER}/{snapshot.number:06d}-{_digest(str(snapshot.root), _product(), own)}/{NAME}"
 
 
 def is_fresh(snapshot: Snapshot) -> bool:
@@ -35,8 +52,47 @@ def is_fresh(snapshot: Snapshot) -> bool:
 
 def build(snapshot: Snapshot, path: Path, query_folders: list[Path]) -> list[str]:
     """Write a database with everything in it. Returns why any of the user's questions was left out."""
-    with sql_errors(), Session(snapshot, query_folders, database=path) as session:
-        return session.make_everything()
+    import duckdb
+
+    from warehouse.catalog import create_view
+    from warehouse.session import Session, sql_errors
+
+    template = None if any(any(folder.glob("*.sql")) for folder in query_folders) else _template()
+    with sql_errors():
+        if template is None:
+            with Session(snapshot, query_folders, database=path) as session:
+                return session.make_everything()
+        shutil.copyfile(template, path)
+        with duckdb.connect(path) as connection:
+            filled = (table for table in snapshot.tables if table in TABLES)
+            connection.execute(
+                ";".join(["BEGIN", *(create_view(f"stored.{t}", snapshot) for t in filled), "COMMIT"])
+            )
+    return []
+
+
+def _template() -> Path | None:
+    """The database of an empty warehouse, kept in the user's cache, since binding every macro takes seconds."""
+    import duckdb
+
+    from warehouse.session import Session
+
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tunehouse"
+        path = folder / f"{_digest(_product(), duckdb.__version__)}.duckdb"
+        if not path.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            for old in sorted(folder.glob("*.duckdb"), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
+                old.unlink(missing_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                with Session(Snapshot(Path(scratch)), database=Path(scratch, NAME)) as session:
+                    session.make_everything()
+                disk.sync(Path(scratch, NAME))
+                os.replace(Path(scratch, NAME), path)
+    except (OSError, RuntimeError, duckdb.Error):
+        # No home folder, or a read-only one.
+        return None
+    return path
 
 
 def write(snapshot: Snapshot) -> None:

@@ -7,9 +7,7 @@ import polars as pl
 
 from ingest.pieces import LINE, RAW, SOURCE, Block, Sheet, reject, rejects
 
-# Polars pads a short line with nulls. A mark added to each line shows whether it ended where it should.
-_MARK = "\x01"
-_MARKED = "\0mark"
+_END = "\x01"
 _MOST_LINES_IN_A_CELL = 200
 csv.field_size_limit(1 << 30)
 
@@ -21,39 +19,59 @@ def split_blocks(blocks: list[tuple[str, Block]]) -> tuple[Sheet, pl.DataFrame]:
     data = b"".join(texts)
     lines = _numbered(pl.read_lines(data or b"\n", name=RAW).head(len(data)), blocks, texts)
     odd = lines.clear()
-    if b'"' in data:
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}]*)'
-        raw = pl.col(RAW)
-        quoted = lines.with_row_index("at").filter(raw.str.contains('"', literal=True))
-        irregular = quoted.filter(~raw.str.contains(f"^{cell}(?:{re.escape(separator)}{cell})*$"))["at"]
-        if len(irregular):
-            is_odd = pl.int_range(pl.len()).is_in(
-                _with_continuations(lines, irregular, separator, len(header))
-            )
-            odd, lines = lines.filter(is_odd), lines.filter(~is_odd)
-            data = "\n".join([*lines[RAW], ""]).encode()
-    schema = dict.fromkeys([*header, _MARKED], pl.String)
-    cells = pl.DataFrame(schema=schema)
-    if lines.height:
-        cells = pl.read_csv(
-            data.replace(b"\n", f"{separator}{_MARK}\n".encode()),
-            has_header=False,
-            separator=separator,
-            schema=schema,
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-        )
-    rows = lines.hstack(cells)
-    is_whole = rows[_MARKED].eq_missing(_MARK)
-    rows, bad = rows.drop(_MARKED), pl.DataFrame()
+    cells = _parse(data, header, separator)
+    if cells is None or cells.height != lines.height:
+        # A stray quote, or a cell of several lines.
+        is_odd = pl.int_range(pl.len()).is_in(_oddly_quoted(lines, separator, len(header)))
+        odd, lines = lines.filter(is_odd), lines.filter(~is_odd)
+        cells = _parse("\n".join([*lines[RAW], ""]).encode(), header, separator)
+        if cells is None or cells.height != lines.height:
+            odd, lines, cells = pl.concat([odd, lines]), lines.clear(), _no_cells(header)
+    rows, bad = lines.hstack(cells), pl.DataFrame()
+    is_whole = _is_whole(rows, header)
     if odd.height or not is_whole.all():
-        odd = pl.concat([odd, lines.filter(~is_whole)]).sort(SOURCE, LINE)
-        mended, bad = _mend(odd, header, separator)
+        mended, bad = _mend(pl.concat([odd, lines.filter(~is_whole)]).sort(SOURCE, LINE), header, separator)
         rows = rows.filter(is_whole)
         if mended:
             rows = pl.concat([rows, pl.DataFrame(mended, rows.schema, orient="row")]).sort(SOURCE, LINE)
     return Sheet(rows, comma_is_likely=separator == ";"), bad
+
+
+def _no_cells(header: tuple[str, ...]) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys(header, pl.String))
+
+
+def _parse(data: bytes, header: tuple[str, ...], separator: str) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            schema=dict.fromkeys(header, pl.String),
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _is_whole(rows: pl.DataFrame, header: tuple[str, ...]) -> pl.Series:
+    """Whether the cells, separators and quotes add up to the line. Polars pads a short line, and cuts a long one."""
+    raw = pl.col(RAW)
+    quotes = (
+        pl.when(raw.str.contains('"', literal=True))
+        .then(raw)
+        .str.count_matches('"', literal=True)
+        .fill_null(0)
+    )
+    in_cells = pl.sum_horizontal(pl.col(name).str.len_bytes() for name in header)
+    counted = rows.lazy().select(
+        rest=raw.str.len_bytes() - in_cells, quotes=quotes, comment=raw.str.starts_with("#")
+    )
+    adds_up = (pl.col("rest") == pl.col("quotes") + len(header) - 1) & (pl.col("quotes") % 2 == 0)
+    return counted.select(adds_up & ~pl.col("comment")).collect().to_series()
 
 
 def _numbered(lines: pl.DataFrame, blocks: list[tuple[str, Block]], texts: list[bytes]) -> pl.DataFrame:
@@ -69,7 +87,7 @@ def _cells(text: str, separator: str) -> list[str] | None:
     """The cells of one record; None if a quote is left open."""
     try:
         records = list(
-            csv.reader([text + "\n", _MARK], delimiter=separator, skipinitialspace=separator != "\t")
+            csv.reader([text + "\n", _END], delimiter=separator, skipinitialspace=separator != "\t")
         )
     except csv.Error:
         return None
@@ -99,7 +117,10 @@ def _following(sources: list[str], texts: list[str], at: int) -> list[str]:
     ]
 
 
-def _with_continuations(lines: pl.DataFrame, irregular: pl.Series, separator: str, width: int) -> list[int]:
+def _oddly_quoted(lines: pl.DataFrame, separator: str, width: int) -> list[int]:
+    """The positions of lines whose quotes are not those of plain CSV, and of the lines that continue them."""
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}]*)'
+    irregular = (~lines[RAW].str.contains(f"^{cell}(?:{re.escape(separator)}{cell})*$")).arg_true()
     sources, texts = lines[SOURCE].to_list(), lines[RAW].to_list()
     taken: list[int] = []
     for at in irregular:
@@ -118,11 +139,19 @@ def _mend(
     bad, bad_sources = [], []
     while at < len(texts):
         source, line, text = sources[at], numbers[at], texts[at]
-        cells, taken = _record(_following(sources, texts, at) if '"' in text else [text], separator, width)
+        cells, taken = _cells(text, separator), 1
+        if cells is None:
+            cells, taken = _record(_following(sources, texts, at), separator, width)
         if taken > 1 and numbers[at + taken - 1] != line + taken - 1:
             cells, taken = None, 1
         text, at = "\n".join(texts[at : at + taken]), at + taken
-        if cells is not None and (not "".join(cells).strip() or text.startswith("#")):
+        # `#3,8,100` is a row whose first cell starts with a hash; `# note` is a comment.
+        is_comment = text.startswith("#") and len(cells or ()) != width
+        if is_comment or (cells is not None and not "".join(cells).strip()):
+            continue
+        if text.startswith("#") and not re.match(r"#\d", text):
+            bad.append(reject(line, "the row is commented out. Delete it, or the #.", text))
+            bad_sources.append(source)
             continue
         if cells is not None and len(cells) >= width and not "".join(cells[width:]).strip():
             mended.append([source, line, text, *(cell or None for cell in cells[:width])])

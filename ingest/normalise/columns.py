@@ -137,7 +137,8 @@ def _plan(table: str, headers: list[str], options: Options) -> Plan:
             )
         key = map_key(header)
         to_extra = targets[header] == "extra" or (targets[header] != "settings" and is_extra(key))
-        place = plan.extra if to_extra or key == "extra" or "settings" not in columns else plan.settings
+        is_note = key in columns and columns[key].role == "note"
+        place = plan.extra if to_extra or is_note or "settings" not in columns else plan.settings
         while key in place:
             key += "_"
         place[key] = header

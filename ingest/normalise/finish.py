@@ -8,7 +8,7 @@ import polars as pl
 from ingest.names import NAMED_COLUMNS, canonical
 from ingest.normalise import identity, maps
 from ingest.normalise.cells import by_value
-from ingest.pieces import DTYPES, conform
+from ingest.pieces import conform, typed
 from ingest.schema import TABLES
 
 # The column `name` of a reference table holds the values of this column.
@@ -20,16 +20,16 @@ def finish(rows: pl.DataFrame, name: str, paths: Mapping[str, str], scopes: dict
     table = TABLES[name]
     if table.kind != "keyed":
         return conform(rows, name)
-    own = [column for column in table.columns.values() if column.name in rows.schema]
-    rows = rows.cast({column.name: DTYPES[column.type] for column in own})
+    rows = typed(rows, name)
+    present = set(rows.columns)
     for column in (*NAMED_COLUMNS, "name"):
         kind = _NAME_OF.get(name, "") if column == "name" else column
-        if column in rows.schema and kind:
-            if f"source_{column}" in table.columns and f"source_{column}" not in rows.schema:
+        if column in present and kind:
+            if f"source_{column}" in table.columns and f"source_{column}" not in present:
                 rows = rows.with_columns(pl.col(column).alias(f"source_{column}"))
             rows = rows.with_columns(by_value(rows[column], partial(canonical, kind)))
     rows = rows.with_columns(
-        (pl.col(key).fill_null(maps.EMPTY) if key in rows.schema else pl.lit(maps.EMPTY).alias(key))
+        (pl.col(key).fill_null(maps.EMPTY) if key in present else pl.lit(maps.EMPTY).alias(key))
         for key, column in table.columns.items()
         if column.type == "map"
     )
@@ -45,5 +45,5 @@ def finish(rows: pl.DataFrame, name: str, paths: Mapping[str, str], scopes: dict
         )
         rows = rows.with_columns(row_key=identity.scoped(key, scope))
     if table.id_column:
-        rows = rows.with_columns(identity.hexadecimal(key).alias(table.id_column))
+        rows = rows.with_columns(identity.hexadecimal(rows["row_key"]).alias(table.id_column))
     return conform(rows, name)

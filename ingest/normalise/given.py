@@ -34,7 +34,7 @@ def fill(rows: pl.DataFrame, table: str, given: Mapping[str, str]) -> pl.DataFra
     for name, text in columns.items():
         column = TABLES[table].columns[name]
         value = pl.lit(_typed(column, text), DTYPES[column.type])
-        values.append((pl.col(name).fill_null(value) if name in rows.schema else value).alias(name))
+        values.append((pl.col(name).fill_null(value) if name in rows.columns else value).alias(name))
     rows = rows.with_columns(values)
     if settings:
         own = rows.get_column("settings", default=pl.repeat(None, rows.height, dtype=pl.String, eager=True))

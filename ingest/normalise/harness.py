@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -22,6 +23,7 @@ _EXPERIMENT = re.compile(
     r"(?P<task>finetune)[-_](?P<method>full|gptq[-_]lora|lora|pt)(?:-(?P<backend>fsdp|ddp|dp))?"
     r"(?:-r-(?P<r>\d+)-a-(?P<lora_alpha>\d+)-tm-(?P<target_modules>[a-z_]+))?(?P<rest>.*)"
 )
+_CACHED = 1 << 14
 _KEYS_OF_COLUMNS = {
     "model_name": "model",
     "gpu_model": "gpu_model",
@@ -60,56 +62,77 @@ def experiment_facts(experiment_id: str, is_one_gpu: bool) -> dict[str, str]:
 
 def with_harness_facts(rows: pl.DataFrame) -> pl.DataFrame:
     """The rows with the settings, and any missing column, that their identifier and experiment id hold."""
+    present = set(rows.columns)
     ids = rows.select(
-        identifier=_without_known_values(rows) if "identifier" in rows.schema else pl.lit(None, pl.String),
-        experiment=pl.col("experiment_id") if "experiment_id" in rows.schema else pl.lit(None, pl.String),
-        is_one_gpu=pl.col("num_gpus") == 1 if "num_gpus" in rows.schema else pl.lit(False),
-        settings=pl.col("settings") if "settings" in rows.schema else pl.repeat(maps.EMPTY, pl.len()),
+        identifier=_without_known_values(rows) if "identifier" in present else pl.lit(None, pl.String),
+        experiment=pl.col("experiment_id") if "experiment_id" in present else pl.lit(None, pl.String),
+        is_one_gpu=pl.col("num_gpus").eq_missing(1) if "num_gpus" in present else pl.lit(False),
+        settings=pl.col("settings") if "settings" in present else pl.repeat(maps.EMPTY, pl.len()),
     )
-    found = per_distinct(ids, _facts)
-    filled = [
-        rows[name].fill_null(found[name]) if name in rows.schema and name != "settings" else found[name]
-        for name in found.columns
-    ]
-    return rows.with_columns(filled)
+    complete = {name for name in present if not rows[name].has_nulls()} - {"settings"}
+    found = per_distinct(ids, lambda distinct: _facts(distinct).drop(complete, strict=False))
+    return rows.with_columns(
+        rows[each.name].fill_null(each) if each.name in present - {"settings"} else each for each in found
+    )
 
 
 def _without_known_values(rows: pl.DataFrame) -> pl.Series:
     """Identifiers less the values that columns hold. Few distinct ones remain to be parsed."""
-    known: dict[str, str] = {}
-    for key, name in _KEYS_OF_COLUMNS.items():
-        if name in rows.schema and not (rows[name].is_null() & rows["identifier"].is_not_null()).all():
-            known |= {f"{key}.{value}": f"{key}." for value in rows[name].drop_nulls().unique()}
+    keys = {key: name for key, name in _KEYS_OF_COLUMNS.items() if name in rows.columns}
+    known = {
+        f"{key}.{value}": f"{key}."
+        for key, name in keys.items()
+        for value in rows[name].drop_nulls().unique()
+    }
     # The longest first, so that `llama3-8b` does not leave the `-instruct` of another model behind.
     longest = sorted(known, key=len, reverse=True)
     shortened = pl.col("identifier").str.replace_many(
         longest, [known[each] for each in longest], leftmost=True
     )
-    present = [name for name in _KEYS_OF_COLUMNS.values() if name in rows.schema]
-    is_complete = pl.all_horizontal(pl.lit(True), *(pl.col(name).is_not_null() for name in present))
+    is_complete = pl.all_horizontal(pl.lit(True), *(pl.col(name).is_not_null() for name in keys.values()))
     return (
         rows.lazy().select(pl.when(is_complete).then(shortened).otherwise("identifier")).collect().to_series()
     )
 
 
 def _facts(ids: pl.DataFrame) -> pl.DataFrame:
-    columns = TABLES["runs"].columns
     rows = []
     for identifier, experiment, is_one_gpu, own in ids.iter_rows():
-        facts = experiment_facts(experiment, bool(is_one_gpu)) if experiment else {}
-        row: dict[str, object] = {}
-        settings = {}
-        for key, text in (facts | pairs(identifier or "")[1]).items():
-            found = meaning("runs", key)
-            if not text or maps.setting_value("", text) == "-1":
-                continue
-            if found is None:
-                settings[key] = text
-            elif (value := _typed(columns[found.column].type, text)) is not None:
-                row[found.column] = value
-        rows.append(row | {"settings": maps.encode(settings | json.loads(own))})
+        columns, settings = _of_experiment(experiment, is_one_gpu)
+        more_columns, more_settings = _of_identifier(identifier)
+        rows.append(columns | more_columns | {"settings": _merged(settings, more_settings, own)})
     names = dict.fromkeys(["settings", *(name for row in rows for name in row)])
-    return pl.DataFrame(rows, {name: DTYPES[columns[name].type] for name in names})
+    return pl.DataFrame(rows, {name: DTYPES[TABLES["runs"].columns[name].type] for name in names})
+
+
+@lru_cache(maxsize=_CACHED)
+def _merged(*settings: str) -> str:
+    return maps.encode({key: value for each in settings for key, value in json.loads(each).items()})
+
+
+@lru_cache(maxsize=_CACHED)
+def _of_experiment(experiment_id: str | None, is_one_gpu: bool) -> tuple[dict[str, object], str]:
+    return _sorted(experiment_facts(experiment_id, is_one_gpu) if experiment_id else {})
+
+
+@lru_cache(maxsize=_CACHED)
+def _of_identifier(identifier: str | None) -> tuple[dict[str, object], str]:
+    return _sorted(pairs(identifier or "")[1])
+
+
+def _sorted(facts: dict[str, str]) -> tuple[dict[str, object], str]:
+    """The facts that have a column, typed, and the others as a map."""
+    columns: dict[str, object] = {}
+    settings = {}
+    for key, text in facts.items():
+        found = meaning("runs", key)
+        if not text or maps.setting_value("", text) == "-1":
+            continue
+        if found is None:
+            settings[key] = text
+        elif (value := _typed(TABLES["runs"].columns[found.column].type, text)) is not None:
+            columns[found.column] = value
+    return columns, maps.encode(settings)
 
 
 def _typed(kind: str, text: str) -> object:

@@ -5,20 +5,17 @@ change between versions; XXH3 does not. A NULL adds nothing, so a new column cha
 """
 
 import hashlib
+from functools import cache
 
 import polars as pl
 import polars_hash
 
 from ingest.headers import is_stamp
+from ingest.normalise.maps import MISSING_VALUES
 from ingest.schema import Table
 
 # A column of hashes of the measurements and ids in `extra`.
 EXTRA_KEY = "\0extra key"
-_ODD = pl.lit(0xBF58476D1CE4E5B9, pl.UInt64)
-
-
-def _salt(name: str) -> pl.Expr:
-    return pl.lit(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "little"), pl.UInt64)
 
 
 def _text(value: pl.Expr) -> pl.Expr:
@@ -29,68 +26,84 @@ def _whole(value: pl.Expr) -> pl.Expr:
     return value.cast(pl.Int64, strict=False).reinterpret(signed=False)
 
 
-def _measurement(value: pl.Expr) -> pl.Expr:
-    # Rounded first to the six decimals that a dataset viewer shows. From 1 up, two more digits are dropped,
-    # so that it hardly matters which way the viewer broke a tie. Beyond 1e12 there are no decimals to lose.
+def _measurement(value: pl.Expr, is_ordinary: bool = False) -> pl.Expr:
+    """Rounded to the six decimals that a dataset viewer shows, and from 1 up to four.
+
+    Rounding twice makes it hardly matter which way the viewer broke a tie. `is_ordinary` promises values
+    from 1 to 1e12, and only saves work.
+    """
     micros = (value * 1e6 + 0.5).cast(pl.Int64, strict=False)
+    coarse = (micros + (50 + 10**8)) // 100
     return _whole(
-        pl.when(micros < 10**6).then(micros).otherwise((micros + 50) // 100 + 10**6).fill_null(value)
+        coarse if is_ordinary else pl.when(micros < 10**6).then(micros).otherwise(coarse).fill_null(value)
     )
 
 
-def _mixed(name: str, value: pl.Expr) -> pl.Expr:
-    spread = (value ^ _salt(name)) * _ODD
-    return ((spread ^ (spread // 2**29)) * _ODD).fill_null(0)
+def _term(name: str, value: pl.Expr) -> pl.Expr:
+    """One column's share of a multiply-add hash. Unsigned arithmetic wraps."""
+    digest = hashlib.sha256(name.encode()).digest()
+    factor, offset = (pl.lit(int.from_bytes(half) | 1, pl.UInt64) for half in (digest[:8], digest[8:16]))
+    return (value * factor + offset).fill_null(0)
 
 
-def _sum(parts: list[pl.Expr]) -> pl.Expr:
-    # Unsigned arithmetic wraps.
-    return pl.sum_horizontal(parts)
+@cache
+def _column_term(name: str, kind: str, is_ordinary: bool) -> pl.Expr:
+    cell = pl.col(name)
+    if kind == "measure":
+        return _term(name, _measurement(cell, is_ordinary))
+    if kind == "float":
+        # A double's low bits are mostly zero, and a multiply-add hash needs them to differ.
+        bits = cell.reinterpret(dtype=pl.UInt64)
+        return _term(name, bits ^ (bits // 2**32))
+    return _term(name, _text(cell) if kind in ("text", "map") else _whole(cell))
 
 
 def extra_key(cells: pl.DataFrame) -> pl.Series | None:
     """The hash of the extras, named by their keys, that tell one run from its repeat."""
-    parts = []
+    terms = []
     for key in cells.columns:
         if not is_stamp(key):
             text = pl.col(key).cast(pl.String).str.strip_chars()
             number = text.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
-            word = pl.when(~text.str.to_lowercase().is_in(["", "null", "nan", "n/a", "na"])).then(text)
-            parts.append(_mixed(f"extra.{key}", pl.coalesce(_measurement(number), _text(word))))
-    return cells.select(_sum(parts)).to_series() if parts else None
+            word = pl.when(~text.str.to_lowercase().is_in(MISSING_VALUES)).then(text)
+            # A float would round a long id, such as a time in nanoseconds.
+            is_id = text.str.contains(r"^\d{16,}$")
+            terms.append(
+                _term(f"extra.{key}", pl.coalesce(pl.when(~is_id).then(_measurement(number)), _text(word)))
+            )
+    return cells.select(pl.sum_horizontal(terms)).to_series() if terms else None
 
 
 def row_keys(rows: pl.DataFrame, table: Table) -> pl.Series:
-    parts = [pl.col(EXTRA_KEY)] if EXTRA_KEY in rows.schema else []
-    for name, column in table.columns.items():
-        if column.role == "note" or name not in rows.schema or rows[name].null_count() == rows.height:
-            continue
-        cell = pl.col(name)
-        if column.type in ("text", "map"):
-            value = _text(cell)
-        elif column.type == "float":
-            value = _measurement(cell) if column.role == "measure" else cell.reinterpret(dtype=pl.UInt64)
-        else:
-            value = _whole(cell)
-        parts.append(_mixed(name, value))
-    total = _sum(parts) if parts else pl.repeat(0, pl.len(), dtype=pl.UInt64)
-    return rows.lazy().select(total.reinterpret(signed=True).alias("row_key")).collect().to_series()
+    terms = []
+    for cells in rows.get_columns():
+        column = table.columns.get(cells.name)
+        if column is None:
+            terms += [pl.col(EXTRA_KEY)] if cells.name == EXTRA_KEY else []
+        elif column.role != "note" and cells.null_count() < len(cells):
+            is_measure = column.type == "float" and column.role == "measure"
+            is_ordinary = is_measure and cells.min() >= 1 and cells.max() < 1e12  # type: ignore[operator]
+            terms.append(_column_term(column.name, "measure" if is_measure else column.type, is_ordinary))
+    summed = pl.sum_horizontal(terms or [pl.repeat(0, pl.len(), dtype=pl.UInt64)])
+    total = rows.lazy().select(summed).collect().to_series()
+    # The high bits are folded into the low ones, so that similar rows get unlike ids.
+    return (total ^ (total // 2**32)).reinterpret(signed=True).alias("row_key")
 
 
 def scoped(keys: pl.Expr, scope: pl.Expr) -> pl.Expr:
     """Keys that differ from those of the same rows in another scope."""
-    return _mixed("scope", keys.reinterpret(signed=False) + _text(scope)).reinterpret(signed=True)
+    return (keys.reinterpret(signed=False) + _text(scope)).reinterpret(signed=True)
 
 
-def hexadecimal(keys: pl.Expr) -> pl.Expr:
-    """Sixteen digits for each key."""
-    return keys.map_batches(_hexadecimal, pl.String, is_elementwise=True)
+def hexadecimal(keys: pl.Series) -> pl.Series:
+    """Sixteen digits for each key. Polars cannot format an integer in base 16."""
+    unsigned = keys.reinterpret(signed=False)
+    quarters = [_four_digits().gather(unsigned // 2**shift % 2**16) for shift in (48, 32, 16, 0)]
+    return pl.select(pl.concat_str(quarters)).to_series()
 
 
-def _hexadecimal(keys: pl.Series) -> pl.Series:
-    import pyarrow as pa
-
-    # Polars cannot format an integer in base 16, but it can encode the same eight bytes.
-    array = keys.rechunk().to_arrow()
-    octets = pa.Array.from_buffers(pa.binary(8), len(array), array.buffers(), offset=array.offset)
-    return pl.Series(octets).bin.encode("hex")
+@cache
+def _four_digits() -> pl.Series:
+    two = pl.Series([f"{number:02x}" for number in range(256)])
+    numbers = pl.int_range(2**16, eager=True)
+    return two.gather(numbers // 256) + two.gather(numbers % 256)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 import polars as pl
 
@@ -10,18 +11,19 @@ from ingest.headers import map_key
 from ingest.normalise.cells import by_value, per_distinct
 
 EMPTY = "{}"
-_MISSING = ["", "null", "nan", "n/a", "na", "<na>", "#n/a"]
+MISSING_VALUES = ["", "null", "nan", "n/a", "na", "<na>", "#n/a"]
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)?(\.\d+)?(e[-+]?\d{1,2})?")
 _STAYS_TEXT = re.compile(
     r"version|release|commit|revision|cuda|nccl|driver|torch|python|container|(^|_)(id|sha)$"
 )
 
 
+@lru_cache(maxsize=4096)
 def setting_value(key: str, text: str, decimal: str | None = None) -> str | None:
     """One spelling for each value: `2.0` is `2`, `TRUE` is `true`. A version stays as written."""
     text = text.strip()
     lower = text.lower()
-    if lower in _MISSING:
+    if lower in MISSING_VALUES:
         return None
     if lower in ("true", "false", "none"):
         return lower
@@ -79,10 +81,17 @@ def extra_of(cells: pl.DataFrame) -> pl.Series:
 
     def as_json(distinct: pl.DataFrame) -> pl.DataFrame:
         text = pl.all().cast(pl.String).str.strip_chars()
-        present = pl.when(~text.str.to_lowercase().is_in(_MISSING)).then(text)
+        present = pl.when(~text.str.to_lowercase().is_in(MISSING_VALUES)).then(text)
         return _as_json(distinct.select(present)).to_frame()
 
     return per_distinct(cells, as_json).to_series()
+
+
+def unpacked(maps: pl.Series) -> pl.DataFrame:
+    """A column for each key of maps that are written as JSON objects of text."""
+    decoded = maps.cast(pl.String).str.json_decode(pl.Map(pl.String, pl.String))
+    keys = decoded.map.keys().explode().drop_nulls().unique(maintain_order=True)
+    return pl.DataFrame({key: decoded.map.get(key) for key in keys})
 
 
 def _as_json(values: pl.DataFrame) -> pl.Series:

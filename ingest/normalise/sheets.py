@@ -7,7 +7,7 @@ import polars as pl
 
 from ingest.errors import did_you_mean
 from ingest.normalise import harness, identity, maps, recipes, switches
-from ingest.normalise.cells import by_value, clean_text, faults
+from ingest.normalise.cells import MISSING, by_value, clean_text, faults
 from ingest.normalise.columns import Plan, doubts, plan_columns
 from ingest.normalise.dates import parse_dates
 from ingest.normalise.given import fill, split_given
@@ -40,7 +40,7 @@ def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Itera
         rows = harness.with_harness_facts(rows)
     rows = fill(rows, plan.table, options.set)
     rows = fill(rows, plan.table, sheet.defaults | (harness.DEFAULTS if is_harness else {}))
-    if "size" in plan.headers and "model" in rows.schema:
+    if "size" in plan.headers and "model" in rows.columns:
         size = by_value(cells[plan.headers["size"]], clean_text)
         whole = pl.concat_str("model", size, separator="-", ignore_nulls=True)
         rows = rows.with_columns(model=pl.when(pl.col("model").is_not_null()).then(whole))
@@ -62,7 +62,7 @@ def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Itera
 
 def _data_rows(cells: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, list[Note]]:
     """The rows that are not blank, a repeat of the header or a total."""
-    texts = [pl.col(name).cast(pl.String) for name in headers]
+    first = pl.coalesce(pl.col(name).cast(pl.String) for name in headers[:3])
     # Two cells tell a repeated header. The last are the shortest to compare, as an identifier comes first.
     is_header = pl.all_horizontal(
         pl.col(name).cast(pl.String).str.strip_chars().eq_missing(name) for name in headers[-2:]
@@ -72,7 +72,7 @@ def _data_rows(cells: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, l
         .select(
             blank=pl.all_horizontal(pl.col(name).is_null() for name in headers),
             header=is_header,
-            total=pl.coalesce(texts[:3]).str.contains(_TOTAL).fill_null(False),
+            total=pl.when(first.str.len_bytes() < 20).then(first).str.contains(_TOTAL).fill_null(False),
         )
         .collect()
     )
@@ -123,19 +123,33 @@ def _typed(sheet: Sheet, plan: Plan, options: Options) -> tuple[pl.DataFrame, li
         values["settings"] = maps.settings_of(_renamed(cells, plan.settings), decimal)
     if plan.extra:
         extras = _renamed(cells, plan.extra)
+        if {"run_id", "source_id", "extra"} <= plan.extra.keys():
+            extras = _of_our_own_export(extras, plan.table, values)
+    if plan.extra and extras.width:
         values["extra"] = maps.extra_of(extras)
         if (key := identity.extra_key(extras)) is not None:
             values[identity.EXTRA_KEY] = key
     return pl.DataFrame(values), found
 
 
+def _of_our_own_export(extras: pl.DataFrame, table: str, values: dict[str, pl.Series]) -> pl.DataFrame:
+    """Rows that a warehouse exported are the same rows again, without the ids that it gave them."""
+    values |= {name: extras[name] for name in ("source_model", "source_gpu_model") if name in extras.columns}
+    ours = [name for name in extras.columns if name in TABLES[table].columns]
+    return pl.DataFrame([*maps.unpacked(extras["extra"]), *extras.drop(ours)])
+
+
 def _text(name: str, cell: pl.Series) -> pl.Series:
-    if name in _IDS:
-        text = cell.cast(pl.String).str.strip_chars()
-        text = text.str.strip_suffix(".0") if cell.dtype.is_float() else text
-        is_missing = text.str.len_bytes().le(4) & text.str.contains(r"(?i)^(|null|none|nan|n/a|-)$")
-        return text.set(is_missing.fill_null(False), None) if is_missing.any() else text
-    return by_value(cell, _kernels if name == "fast_kernels" else clean_text)
+    if name not in _IDS:
+        return by_value(cell, _kernels if name == "fast_kernels" else clean_text)
+    text = cell.cast(pl.String)
+    if cell.dtype.is_float():
+        return text.str.strip_suffix(".0").replace("NaN", None)
+    if text.str.starts_with(" ").any() or text.str.ends_with(" ").any():
+        text = text.str.strip_chars()
+    if (text.str.len_bytes() <= len("null")).any():
+        return pl.select(pl.when(~text.str.to_lowercase().is_in(MISSING)).then(text)).to_series()
+    return text
 
 
 def _kernels(text: str) -> str | None:
@@ -149,7 +163,7 @@ def _renamed(cells: pl.DataFrame, headers: dict[str, str]) -> pl.DataFrame:
 def _with_outcome(
     rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan, found: list[pl.DataFrame]
 ) -> pl.DataFrame:
-    stated = [pl.col("is_valid")] if "is_valid" in rows.schema else []
+    stated = [pl.col("is_valid")] if "is_valid" in rows.columns else []
     if header := plan.headers.get("status"):
         words = by_value(cells[header], clean_text)
         # Under `success` or `valid`, 1 means yes. Under `status`, it may be an exit code.
@@ -163,13 +177,13 @@ def _with_outcome(
         why = by_value(words, switches.failure_reason)
         rows = rows.with_columns(failure_reason=rows.get_column("failure_reason", default=why).fill_null(why))
     has_result = pl.any_horizontal(
-        pl.lit(False), *(pl.col(n).is_not_null() for n in RESULTS if n in rows.schema)
+        pl.lit(False), *(pl.col(n).is_not_null() for n in RESULTS if n in rows.columns)
     )
     return rows.with_columns(is_valid=pl.coalesce(*stated, has_result))
 
 
 def _rejects(cells: pl.DataFrame, headers: list[str], bad: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    raw = pl.col(RAW) if RAW in cells.schema else pl.struct(headers).struct.json_encode()
+    raw = pl.col(RAW) if RAW in cells.columns else pl.struct(headers).struct.json_encode()
     return cells.select(
         source_id=pl.col(SOURCE),
         source_line=pl.col(LINE),

@@ -13,7 +13,7 @@ OUT_OF_MEMORY = re.compile(r"\boom\b|out.?of.?memory", re.IGNORECASE)
 
 def switch(text: str) -> bool | None:
     """True or false; None for anything else."""
-    return _SWITCH.get(re.sub(r"^([01])[.,]0+$", r"\1", text.strip().lower()))
+    return _SWITCH.get(re.sub(r"^([01])[.,]0+(e\+?0+)?$", r"\1", text.strip().lower()))
 
 
 def status(text: str) -> bool | None:

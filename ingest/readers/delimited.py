@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 from ingest.document import Document
 from ingest.errors import UnrecognisedError
@@ -17,7 +16,7 @@ SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 50
 _CAN_BE_HEADER = re.compile(r"[^\W\d]")
 # A record whose quotes are still open after so many bytes is a stray quote, not a long cell.
-_LONGEST_RECORD = 1 << 20
+_LONGEST_RECORD = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -93,13 +92,12 @@ def below_header(head: str, blocks: Iterable[bytes], options: Options) -> Iterat
     blocks = iter(blocks)
     data = b"".join(next(blocks, b"").split(b"\n", header.line)[header.line :])
     line = header.line + 1
-    for following in chain(blocks, [b""]):
-        if following and b'"' in data[-_LONGEST_RECORD:] and data.count(b'"') % 2:
-            end = _end_of_quotes(following)
+    for following in blocks:
+        if (end := _end_of_quotes(following)) and data.count(b'"') % 2:
             data, following = data + following[:end], following[end:]
         yield Block(names, header.separator, data, line)
-        line += data.count(b"\n") if following else 0
-        data = following
+        data, line = following, line + data.count(b"\n")
+    yield Block(names, header.separator, data, line)
 
 
 def _end_of_quotes(data: bytes) -> int:

@@ -55,7 +55,7 @@ class Draft:
 
     def write(self, path: str, rows: pl.DataFrame) -> Part:
         buffer = io.BytesIO()
-        rows.write_parquet(buffer, compression="zstd", compression_level=1, row_group_size=PART_ROWS // 2)
+        rows.write_parquet(buffer, compression="snappy", row_group_size=PART_ROWS // 2)
         data = buffer.getbuffer()
         disk.write(self.root / path, data)
         return Part(path, hashlib.sha256(data).hexdigest(), len(data), rows.height, ",".join(rows.columns))

@@ -1,0 +1,118 @@
+"""Anyone's columns, and the options that explain them."""
+
+import pytest
+
+from tests.support import EXAMPLES, one, run, write_rows
+from warehouse import TunehouseError, UsageError
+
+THEIRS = "Net,Cards,Throughput\nm,8,100\n"
+
+
+def test_unknown_columns_are_kept_and_ingest_says_where(load, warehouse):
+    row = run() | {"Activation Checkpointing": "full", "lr": "1e-05", "rank": "8.0", "final loss": "0.5"}
+    notes = "\n".join(load([row]).note_lines())
+    assert "settings, which tell configurations apart: Activation Checkpointing, lr, rank" in notes
+    assert "extra: final loss" in notes
+    assert one(warehouse, "SELECT settings, extra FROM runs") == (
+        {"activation_checkpointing": "full", "lr": "1e-05", "rank": "8"},
+        {"final_loss": "0.5"},
+    )
+
+
+def test_map_overrides_where_a_column_goes(load, warehouse):
+    load([run(optimizer="adam", seed=1)], map={"optimizer": "extra", "seed": "settings"})
+    assert one(warehouse, "SELECT settings, extra FROM runs") == ({"seed": "1"}, {"optimizer": "adam"})
+
+
+def test_a_bare_throughput_is_never_guessed(load):
+    with pytest.raises(TunehouseError) as refusal:
+        load("model,gpus,throughput,colour\nm,8,100,red\n")
+    for expected in (
+        "gpus (num_gpus)",
+        "colour",
+        "throughput=tokens_per_second ",
+        "=tokens_per_second_per_gpu",
+    ):
+        assert expected in str(refusal.value)
+
+
+def test_a_bare_memory_is_kept_aside(load, warehouse):
+    assert "a size or a share" in "".join(load([run(memory=61)]).note_lines())
+    assert one(warehouse, "SELECT peak_memory_gib, gpu_memory_peak_pct, extra['memory'] FROM runs") == (
+        None,
+        None,
+        "61",
+    )
+
+
+def test_two_columns_for_one_number_are_refused(load):
+    with pytest.raises(TunehouseError, match="both mean tokens_per_second"):
+        load("model,tokens_per_second,tokens_per_second\nm,1,2\n")
+
+
+def test_set_fills_only_what_the_file_lacks(load, warehouse):
+    load([run(dtype="fp16"), run(dtype="")], set={"dtype": "bfloat16", "num_nodes": "2", "fabric": "ib"})
+    assert warehouse.sql("SELECT dtype, num_nodes, settings['fabric'] FROM runs ORDER BY 1").rows() == [
+        ("bf16", 2, "ib"),
+        ("fp16", 2, "ib"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "options", [{"set": {"num_gpus": "eight"}}, {"map": {"x": "tokens"}}, {"timezone": "Mars"}]
+)
+def test_a_wrong_option_is_wrong_usage(load, warehouse, options):
+    with pytest.raises(UsageError):
+        load([run()], **options)
+    assert warehouse.history() == []
+
+
+def test_options_are_remembered_for_a_folders_new_files(warehouse, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.csv").write_text(THEIRS)
+    warehouse.ingest(
+        tmp_path / "in", map={"Net": "model", "Cards": "num_gpus", "Throughput": "tokens_per_second"}
+    )
+    (tmp_path / "in/b.csv").write_text(THEIRS.replace("100", "200"))
+    assert warehouse.ingest().added == {"runs": 1}
+    assert one(warehouse, "SELECT sum(tokens_per_second), min(num_gpus) FROM runs") == (300, 8)
+
+
+def test_options_beside_the_data(warehouse, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/tunehouse.toml").write_text(
+        '[map]\nNet = "model"\nThroughput = "tokens_per_second"\n[set]\nframework_version = 2.10\n'
+        '[files."b*.csv".set]\ngpu_model = "l40s"\n'
+    )
+    (tmp_path / "in/a.csv").write_text(THEIRS)
+    (tmp_path / "in/b.csv").write_text(THEIRS)
+    assert not warehouse.ingest(tmp_path / "in").skipped
+    assert warehouse.sql("SELECT framework_version, gpu_model FROM runs ORDER BY 2").rows() == [
+        ("2.10", "L40S"),
+        ("2.10", None),
+    ]
+
+
+def test_new_options_replace_the_earlier_reading(warehouse, tmp_path):
+    path = write_rows(tmp_path / "r.csv", [run()])
+    warehouse.ingest(path, set={"dtype": "fp16"})
+    warehouse.ingest(path, set={"dtype": "bf16"})
+    assert warehouse.ingest(path).unchanged
+    assert one(warehouse, "SELECT dtype FROM runs") == "bf16"
+    warehouse.ingest(path, reset_options=True)
+    assert one(warehouse, "SELECT dtype FROM runs") is None
+
+
+def test_a_file_without_a_header(load, warehouse):
+    load("m,8,100\nn,4,50\n", columns="model,num_gpus,tokens_per_second")
+    assert warehouse.sql("SELECT model, source_line FROM runs ORDER BY 1").rows() == [("m", 1), ("n", 2)]
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_our_own_export_of_runs_adds_nothing(cli, warehouse, tmp_path, form):
+    warehouse.ingest(
+        EXAMPLES / "finetuning.csv", write_rows(tmp_path / "r.csv", [run(loss=2, optimizer="adam")])
+    )
+    cli("sql", "FROM runs", "--output", tmp_path / f"export.{form}")
+    result = warehouse.ingest(tmp_path / f"export.{form}")
+    assert (result.rows_loaded, result.rows_duplicate) == (0, 101)

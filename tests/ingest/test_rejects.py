@@ -1,0 +1,124 @@
+"""Bad rows and bad files: each is accounted for, with its place and its cause."""
+
+import gzip
+
+import pytest
+
+from tests.support import one, run
+
+HEADER = "model,num_gpus,tokens_per_second,notes\n"
+
+
+def test_bad_rows_are_rejected_with_line_column_and_cause(cli, warehouse, tmp_path):
+    lines = [
+        "a,1,10,",
+        "b,eight,10,",
+        "",
+        "c,1,-5,",
+        'd,2,20,"two',
+        'lines"',
+        "e,0,10,",
+        "f,1",
+        "g,1,10,x,y",
+        ",1,10,",
+    ]
+    (tmp_path / "r.csv").write_text(HEADER + "\n".join(lines))
+    result = cli("ingest", tmp_path / "r.csv")
+    assert result.exit_code == 3
+    assert 'r.csv, line 3, column "num_gpus": "eight" is not a whole number.' in result.stderr
+    assert warehouse.sql("SELECT source_line, column_name, raw_text FROM rejects ORDER BY 1").rows() == [
+        (3, "num_gpus", "b,eight,10,"),
+        (5, "tokens_per_second", "c,1,-5,"),
+        (8, "num_gpus", "e,0,10,"),
+        (9, "tokens_per_second", "f,1"),
+        (10, None, "g,1,10,x,y"),
+        (11, "model", ",1,10,"),
+    ]
+    assert warehouse.sql("SELECT model, source_line, extra['notes'] FROM runs ORDER BY 1").rows() == [
+        ("a", 2, None),
+        ("d", 6, "two\nlines"),
+    ]
+    assert one(warehouse, "SELECT rows_read, rows_loaded, rows_rejected FROM sources") == (8, 2, 6)
+
+
+def test_a_stray_quote_costs_only_its_own_row(load, warehouse):
+    load(HEADER + 'a,1,10,"open\nb,1,10,\nc,1,10,5" disk\nd,1,10,"fine, too"\n')
+    assert warehouse.sql("SELECT model FROM runs ORDER BY 1").to_series().to_list() == ["b", "c", "d"]
+    assert one(warehouse, "SELECT source_line FROM rejects") == 2
+
+
+def test_lines_keep_their_numbers_across_blocks(load, warehouse, monkeypatch):
+    monkeypatch.setattr("ingest.document.BLOCK_BYTES", 64)
+    rows = "".join(f'm{n},{n % 10},10,"first\nsecond"\n' for n in range(1, 41))
+    assert load(HEADER + rows).rows_read == 40
+    assert warehouse.sql("SELECT source_line FROM rejects ORDER BY 1").to_series().to_list() == [
+        20,
+        40,
+        60,
+        80,
+    ]
+    assert one(warehouse, "SELECT count(*) FROM runs WHERE model = 'm' || (source_line // 2)") == 36
+
+
+def test_a_bad_json_line_costs_only_itself(load, warehouse):
+    good = '{"model": "a", "tokens_per_second": 5, "version": 2.10}'
+    load(f'{good}\n{{"model": "b", "tokens_per\n[1]\n{{"model": "c", "tokens_per_second": "x"}}\n', "r.jsonl")
+    assert one(warehouse, "SELECT model, framework_version FROM runs") == ("a", "2.10")
+    assert warehouse.sql("SELECT source_line FROM rejects ORDER BY 1").to_series().to_list() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\n  \n", "empty"),
+        (bytes(range(256)) * 4, "binary"),
+        (b"Dear reader,\nthis is prose.\n", "no table or log"),
+        (b"colour,weight\nred,3\n", "too few of its columns"),
+        (b"PAR1 and then nothing", "cut or damaged"),
+        (gzip.compress((HEADER + "a,1,10,\n" * 99).encode())[:-12], "cut or damaged"),
+        (b'[{"model": "a", ', "not valid JSON"),
+    ],
+)
+def test_an_unreadable_file_gets_one_clear_line(cli, tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    result = cli("ingest", tmp_path / "bad")
+    assert result.exit_code == 1
+    first, last = result.stderr.splitlines()
+    assert "bad: " in first
+    assert cause in first
+    assert last == "Nothing was stored."
+
+
+def test_a_stranger_in_a_folder_is_skipped_but_a_named_one_needs_attention(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/good.csv").write_text(HEADER + "a,1,10,\n")
+    (tmp_path / "in/photo.png").write_bytes(b"\x89PNG\0\0\0\1")
+    result = cli("ingest", tmp_path / "in")
+    assert (result.exit_code, "Skipped" in result.stderr) == (0, True)
+    assert cli("ingest", tmp_path / "in/good.csv", tmp_path / "in/photo.png").exit_code == 3
+
+
+def test_a_large_file_that_fails_halfway_leaves_no_row(warehouse, tmp_path, monkeypatch):
+    monkeypatch.setattr("ingest.document.BLOCK_BYTES", 1 << 16)
+    monkeypatch.setattr("ingest.document.HEAD_BYTES", 1 << 10)
+    rows = "".join(f"m{n},1,{n + 1},\n" for n in range(20_000))
+    (tmp_path / "cut.csv.gz").write_bytes(gzip.compress((HEADER + rows).encode())[:-2000])
+    (tmp_path / "good.csv").write_text(HEADER + "a,1,10,\n")
+    result = warehouse.ingest(tmp_path / "cut.csv.gz", tmp_path / "good.csv")
+    assert list(result.failed) == [str(tmp_path / "cut.csv.gz")]
+    assert one(warehouse, "SELECT model FROM runs") == "a"
+
+
+def test_a_failed_run_is_data(load, warehouse):
+    assert (
+        load(
+            [run(), run(batch_size=64, tokens_per_second=""), run(batch_size=32, tokens_per_second=0)]
+        ).rows_loaded
+        == 3
+    )
+    assert warehouse.sql("SELECT is_valid, tokens_per_second FROM runs ORDER BY batch_size").rows() == [
+        (True, 1000),
+        (False, None),
+        (False, None),
+    ]
