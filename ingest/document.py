@@ -21,6 +21,8 @@ from ingest.errors import SourceError, UnrecognisedError
 from ingest.options import Options
 
 BLOCK_BYTES = 24 * limits.MIB
+# Memory goes by rows more than by bytes, so a file of short lines has smaller blocks.
+BLOCK_LINES = 131_072
 HEAD_BYTES = 256 * 1024
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
 _BOMS = {
@@ -123,7 +125,7 @@ class Document:
             return
         import pyarrow as pa
 
-        left = most = max(limits.UNPACKED_BYTES, self.size * limits.UNPACKED_RATIO)
+        left = most = limits.unpacked_bytes(self.size)
         try:
             with pa.CompressedInputStream(pa.PythonFile(_Chunks(self._raw(limits.MIB))), self._codec) as file:
                 while chunk := file.read(size):
@@ -168,17 +170,23 @@ class Document:
         text = self.start.decode(self._encoding, errors).removeprefix("\ufeff")
         return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
+    @cached_property
+    def line_bytes(self) -> int:
+        """The mean length of the first lines."""
+        return max(8, len(self.start) // (self.start.count(b"\n") + 1))
+
     def _utf8(self) -> Iterator[bytes]:
-        chunks = self._unpacked(BLOCK_BYTES)
+        size = min(BLOCK_BYTES, BLOCK_LINES * self.line_bytes)
+        chunks = self._unpacked(size)
         if self._encoding == "utf-8":
-            return self._cut_at_lines(self._file) if self._file and not self._codec else chunks
+            return self._cut_at_lines(self._file, size) if self._file and not self._codec else chunks
         return (text.encode() for text in codecs.iterdecode(chunks, self._encoding, "replace"))
 
-    def _cut_at_lines(self, file: IO[bytes]) -> Iterator[bytes]:
+    def _cut_at_lines(self, file: IO[bytes], size: int) -> Iterator[bytes]:
         """Chunks that mostly end with a line, which spares `blocks` a copy of each."""
         start = 0
         while start < self.size:
-            end = min(start + BLOCK_BYTES, self.size)
+            end = min(start + size, self.size)
             end = min(end + os.pread(file.fileno(), 1 << 16, end).find(b"\n") + 1, self.size)
             yield os.pread(file.fileno(), end - start, start)
             start = end
@@ -190,7 +198,9 @@ class Document:
         for number, chunk in enumerate(self._utf8()):
             chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
             first, cut = chunk.find(line_end), chunk.rfind(line_end) + 1
-            if len(rest) + (first if cut else len(chunk)) > limits.LINE_BYTES:
+            if len(rest) + (first if cut else len(chunk)) > limits.LINE_BYTES or _has_long_line(
+                chunk, line_end
+            ):
                 raise SourceError(
                     f"a line is longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB. "
                     "Check that the file holds one record per line."
@@ -237,6 +247,10 @@ class Document:
     def require_content(self) -> None:
         if not self.start.strip() or (self.is_text and not self.head.strip()):
             raise UnrecognisedError("the file is empty.")
+        if self._codec:
+            # Unpacking alone is quick, and finds a cut or oversized file before any row of it is parsed.
+            for _ in self._unpacked(limits.MIB):
+                pass
 
 
 def check_json_depth(text: bytes) -> None:
@@ -248,6 +262,14 @@ def check_json_depth(text: bytes) -> None:
         brackets = brackets.replace(b"[]", b"")
     if b"[]" in brackets or b"[" * limits.JSON_DEPTH in brackets:
         raise SourceError(f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH} levels.")
+
+
+def _has_long_line(chunk: bytes, line_end: bytes) -> bool:
+    start = 0
+    while start + limits.LINE_BYTES < len(chunk):
+        if not (start := chunk.rfind(line_end, start, start + limits.LINE_BYTES + 1) + 1):
+            return True
+    return False
 
 
 def _clean(block: bytes, line_end: bytes) -> bytes:

@@ -10,3 +10,7 @@ WHOLE_FILE_BYTES = 256 * MIB
 # A compressed file may unpack to the larger of these two.
 UNPACKED_BYTES = 256 * MIB
 UNPACKED_RATIO = 200
+
+
+def unpacked_bytes(packed: int) -> int:
+    return max(UNPACKED_BYTES, packed * UNPACKED_RATIO)

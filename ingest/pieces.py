@@ -78,6 +78,8 @@ class Sheet:
     lenient: bool = False
     # Values, by column, for what neither the cells nor `--set` give.
     defaults: dict[str, str] = field(default_factory=dict)
+    # What the format's own headers mean, as for `--map`, which outweighs it.
+    map: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ingest.document import BLOCK_BYTES, Document
+from ingest.document import BLOCK_BYTES, BLOCK_LINES, Document
 from ingest.errors import SourceError, UsageError
 from ingest.normalise.blocks import split_blocks
 from ingest.normalise.finish import finish
@@ -17,6 +17,8 @@ from ingest.normalise.sheets import normalise
 from ingest.options import Options
 from ingest.pieces import LINE, SOURCE, Batch, Block, Note, Piece, Sheet
 from ingest.readers import readers_for
+
+_SMALL_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Pipeline:
         self._on_progress = on_progress
         self._paths: dict[str, str] = {}
         self._groups: dict[object, _Group] = {}
-        self._waiting_bytes = 0
+        # In blocks.
+        self._waiting = 0.0
 
     def read(self, documents: Iterable[tuple[str, Document]]) -> Iterator[Event]:
         """The events of the documents, each given with its source's id."""
@@ -64,7 +67,7 @@ class Pipeline:
                 raise
             except _UNREADABLE as error:
                 yield Failed(source_id, _as_source_error(error))
-            if self._waiting_bytes > BLOCK_BYTES:
+            if self._waiting > 1:
                 yield from self._flush()
         yield from self._flush()
 
@@ -77,7 +80,7 @@ class Pipeline:
             for piece in reader.read(document)
             if not isinstance(piece, Batch) or piece.rows.height
         )
-        waits = document.is_small and not document.is_packed
+        waits = document.is_small and document.size <= _SMALL_BYTES and not document.is_packed
         if waits:
             # All or nothing: a file that fails halfway adds no piece to a group.
             for piece in list(pieces):
@@ -86,7 +89,7 @@ class Pipeline:
                 else:
                     key = (document.options.as_json, _layout(piece))
                     self._groups.setdefault(key, _Group(document.options)).pieces.append((source_id, piece))
-            self._waiting_bytes += document.size
+            self._waiting += document.size * max(1 / BLOCK_BYTES, 1 / (BLOCK_LINES * document.line_bytes))
         else:
             yield from self._flush()
             yield from self._stream(source_id, document.options, pieces)
@@ -109,7 +112,7 @@ class Pipeline:
                 yield from last.result()
 
     def _flush(self) -> Iterator[Event]:
-        groups, self._groups, self._waiting_bytes = self._groups, {}, 0
+        groups, self._groups, self._waiting = self._groups, {}, 0
         for group in groups.values():
             yield from self._together(group)
 
@@ -165,7 +168,14 @@ def _layout(piece: Block | Sheet | Batch) -> object:
         return piece.header, piece.separator
     if isinstance(piece, Batch):
         return piece.table, tuple(piece.rows.schema.items())
-    manner = (piece.table, piece.decimal, piece.comma_is_likely, piece.lenient, *piece.defaults.items())
+    manner = (
+        piece.table,
+        piece.decimal,
+        piece.comma_is_likely,
+        piece.lenient,
+        *piece.defaults.items(),
+        *piece.map.items(),
+    )
     return manner, tuple(piece.cells.schema.items())
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from ingest.names import NAMED_COLUMNS, canonical
 from ingest.normalise import identity, maps
 from ingest.normalise.cells import by_value
+from ingest.normalise.slices import with_chips
 from ingest.pieces import conform, typed
 from ingest.schema import TABLES
 
@@ -27,6 +28,8 @@ def finish(rows: pl.DataFrame, name: str, paths: Mapping[str, str], scopes: dict
         if column in present and kind:
             if f"source_{column}" in table.columns and f"source_{column}" not in present:
                 rows = rows.with_columns(pl.col(column).alias(f"source_{column}"))
+            if column == "gpu_model" and "num_gpus" in table.columns:
+                rows = with_chips(rows)
             rows = rows.with_columns(by_value(rows[column], partial(canonical, kind)))
     rows = rows.with_columns(
         (pl.col(key).fill_null(maps.EMPTY) if key in present else pl.lit(maps.EMPTY).alias(key))

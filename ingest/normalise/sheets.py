@@ -16,6 +16,7 @@ from ingest.options import COLUMN_NAMES, Options
 from ingest.pieces import LINE, RAW, SOURCE, Batch, Note, Sheet
 from ingest.schema import TABLES
 from ingest.schema.runs import RESULTS
+from ingest.tpu import parse_slice
 
 _TOTAL = r"(?i)^\s*(grand |sub)?(totals?|sum|average|avg|mean|median|summe|gesamt)\s*:?\s*$"
 # These hold a new value in nearly every row, so they are not cleaned value by value.
@@ -24,6 +25,7 @@ _IDS = ("identifier", "run_name", "job_id")
 
 def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iterator[Batch | Note]:
     """The rows, rejects and notes of a sheet whose cells carry their `SOURCE`."""
+    options = Options(map=sheet.map).then(options) if sheet.map else options
     headers = [name for name in sheet.cells.columns if not name.startswith("\0")]
     given = [*options.set, *sheet.defaults]
     given += [name for table in TABLES for name in split_given(table, options.set)[0]]
@@ -206,5 +208,8 @@ def _notes(plan: Plan, options: Options, sheet: Sheet) -> Iterator[Note]:
         yield Note(f"--set {name} names no column, so it is a setting.{did_you_mean(name, COLUMN_NAMES)}")
     if plan.table == "runs":
         known = {*plan.headers, *columns, *sheet.defaults}
+        cards = sheet.cells[plan.headers["gpu_model"]].head(1) if "gpu_model" in plan.headers else []
+        if any(parse_slice(str(name)) for name in [*cards, columns.get("gpu_model")]):
+            known.add("num_gpus")
         if unknown := [name for name in ("model", "gpu_model", "num_gpus", "seq_len") if name not in known]:
             yield Note(f"It does not give {', '.join(unknown)}. To state one: --set {unknown[0]}=VALUE")

@@ -78,7 +78,9 @@ def _first_line(document: Document) -> Header:
 
 def opens_with_results_header(document: Document) -> bool:
     header = _first_line(document)
-    return header.known >= 4 and header.separator != "|" and is_results_header(header.names)
+    # An export of ado has such a header too, and cells of its own kind.
+    is_plain = header.known >= 4 and "generatorid" not in header.names
+    return is_plain and header.separator != "|" and is_results_header(header.names)
 
 
 def below_header(head: str, blocks: Iterable[bytes], options: Options) -> Iterator[Piece]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ingest import limits
 from ingest.document import Document
 from ingest.errors import SourceError
 from ingest.normalise.columns import distinct_headers
@@ -39,6 +40,12 @@ def _read(document: Document) -> Iterator[Piece]:
     try:
         with document.binary() as stream:
             file = pq.ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            unpacked = max(sum(group.total_byte_size for group in groups), 8 * file.metadata.num_rows)
+            if unpacked > (most := limits.unpacked_bytes(document.size)):
+                raise SourceError(
+                    f"it unpacks to more than {most // limits.MIB:,} MiB, the limit for its size. Split it."
+                )
             names = list(distinct_headers(tuple(file.schema_arrow.names)))
             for batch in file.iter_batches(_ROWS):
                 cells = _flat(pl.DataFrame(batch.rename_columns(names)))

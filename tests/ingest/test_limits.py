@@ -15,9 +15,9 @@ CASES = {
     "a line is longer": lambda: HEADER + b"m,1," + b"9" * (17 * MIB) + b"\nm,1,5\n",
     "columns; the limit": lambda: HEADER[:-1] + b"".join(b",c%d" % n for n in range(2001)) + b"\nm,1,5\n",
     "nested deeper": lambda: b'{"model": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",
-    "unpacks to more": lambda: gzip.compress(HEADER) + gzip.compress(b"m,1,5\n" * (16 * MIB // 6)) * 600,
+    "unpacks to more": lambda: gzip.compress(HEADER) + gzip.compress(b"m,1,5\n" * (16 * MIB // 6)) * 60,
     "the limit for this format": lambda: (
-        gzip.compress(b'[{"a": 1}') + gzip.compress(b"\n " * 8 * MIB, 1) * 17
+        gzip.compress(b'[{"a": 1}' + b" " * 2 * MIB, 0) + gzip.compress(b"\n " * 8 * MIB, 1) * 17
     ),
 }
 
