@@ -9,9 +9,7 @@ WITH RECURSIVE aliases AS (
 
 -- `sacct -o JobIDRaw` does not say that a job is a task of an array.
 named AS (
-    SELECT
-        seen.* REPLACE (coalesce(seen.job_id, aliases.job_id, seen.raw_job_id) AS job_id),
-        coalesce(seen.runtime_seconds, date_diff('second', seen.started_at, seen.ended_at)) AS seconds
+    SELECT seen.* REPLACE (coalesce(seen.job_id, aliases.job_id, seen.raw_job_id) AS job_id)
     FROM stored.job_snapshots AS seen
     LEFT JOIN aliases
         ON seen.raw_job_id = aliases.raw_job_id
@@ -37,7 +35,7 @@ snapshots AS (
     SELECT
         *,
         hash(job_id, cluster, time_basis, submitted_at, started_at, ended_at, is_finished,
-            CASE WHEN is_finished THEN (state, seconds) END) AS sighting
+            CASE WHEN is_finished THEN (state, runtime_seconds) END) AS sighting
     FROM named
     WHERE row_key NOT IN (
         SELECT rest.row_key
@@ -60,7 +58,7 @@ sightings AS (
         epoch(ended_at) AS ended,
         coalesce(is_finished, false) AS is_over,
         max(state) AS state,
-        max(seconds) AS seconds
+        max(runtime_seconds) AS seconds
     FROM snapshots
     GROUP BY ALL
 ),
@@ -150,11 +148,8 @@ ordered AS (
         row_number() OVER (
             PARTITION BY coalesce(roots.root, snapshots.sighting)
             ORDER BY
-                is_finished DESC NULLS LAST,
-                -- A state on the way to another says less than that other one.
-                state IS NULL, state = 'COMPLETING' AND is_finished, seconds DESC NULLS LAST,
-                state = 'PENDING', state <> 'COMPLETING', time_basis = 'UTC' DESC NULLS LAST,
-                runtime_seconds IS NULL, row_key
+                is_finished DESC NULLS LAST, state IS NULL, state = 'PENDING', runtime_seconds DESC NULLS LAST,
+                state <> 'COMPLETING', time_basis = 'UTC' DESC NULLS LAST, row_key
         ) AS place
     FROM snapshots
     LEFT JOIN roots ON snapshots.sighting = roots.sighting
@@ -175,11 +170,10 @@ attempts AS (
         ]), place),
         arg_min(COLUMNS('_at$'), place) FILTER (WHERE is_on_clock),
         -- What a running job had used so far is not what it used in all.
-        coalesce(
-            arg_min(runtime_seconds, place) FILTER (WHERE is_finished),
-            arg_min(seconds, place) FILTER (WHERE is_finished),
-            CASE WHEN NOT coalesce(bool_or(is_finished), false) THEN max(seconds) END
-        ) AS runtime_seconds,
+        CASE
+            WHEN bool_or(is_finished) THEN arg_min(runtime_seconds, place) FILTER (WHERE is_finished)
+            ELSE max(runtime_seconds)
+        END AS runtime_seconds,
         CASE
             WHEN bool_or(is_finished) THEN arg_min(energy_joules, place) FILTER (WHERE is_finished)
             ELSE max(energy_joules)

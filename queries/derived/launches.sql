@@ -61,15 +61,14 @@ SELECT
     len(ranks) AS num_ranks_seen,
     nullif(concat_ws(
         '; ',
-        CASE WHEN num_missing > 0 THEN format(
+        CASE WHEN num_missing > 0 AND len(ranks) > 0 THEN format(
             '{} of {} nodes missing: rank {}{}',
             num_missing, num_nodes, array_to_string(missing[:8], ', '), CASE WHEN num_missing > 8 THEN ', ...' ELSE '' END
         ) END,
         CASE WHEN len(surplus) > 0 THEN format('rank {} is beyond the {} nodes', surplus[-1], num_nodes) END,
         CASE WHEN num_hosts <> num_nodes THEN format('{} hosts are listed for {} nodes', num_hosts, num_nodes) END,
         'nodes disagree on ' || disputes.settings,
-        -- Some scripts mean the nodes by WORLD_SIZE.
-        CASE WHEN stated_gpus NOT IN (num_gpus, num_nodes) THEN format(
+        CASE WHEN stated_gpus <> num_gpus THEN format(
             '{} GPUs are stated, but {} nodes × {} is {}', stated_gpus, num_nodes, gpus_per_node, num_gpus
         ) END,
         CASE WHEN real_batch <> global_batch_size THEN format(
