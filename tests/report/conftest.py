@@ -1,0 +1,63 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from warehouse.report import webhook
+
+
+@pytest.fixture(autouse=True)
+def no_real_webhook(monkeypatch):
+    """A developer's own address must never get a test's message."""
+    monkeypatch.delenv("TUNEHOUSE_WEBHOOK_URL", raising=False)
+
+
+@pytest.fixture
+def report(cli, tmp_path):
+    """Run `report` with a spec of this text. The result has the report's folder as `out`."""
+
+    def report(spec, *options):
+        path = tmp_path / "spec.toml"
+        path.write_text(spec)
+        result = cli("report", path, "--out", tmp_path / "out", *options)
+        result.out = tmp_path / "out"
+        return result
+
+    return report
+
+
+class _Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.attempts += 1
+        status = self.server.statuses.pop(0) if self.server.statuses else 200
+        if status == "silence":
+            self.server.is_over.wait()
+            return
+        if status == 200:
+            self.server.posts.append(body)
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The webhook, on this machine. It answers with its `statuses` and then with 200, and keeps the `posts`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Receiver) as server:
+        server.posts, server.statuses, server.attempts, server.is_over = [], [], 0, threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("TUNEHOUSE_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/SECRET")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(webhook, "_FIRST_WAIT_SECONDS", 0)
+        yield server
+        server.is_over.set()
+        server.shutdown()

@@ -1,0 +1,152 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support import run
+from warehouse import loading
+from warehouse.store.draft import now
+
+CHANGES = """
+[[section]]
+use = "new"
+[[section]]
+use = "versions"
+[[alert]]
+use = "regression"
+[[alert]]
+use = "new_failure"
+"""
+REJECTS = '[[alert]]\nuse = "rejected_rows"\n'
+BAD = [run(), run(num_gpus="eight")]
+
+
+def repeats(version, rate, **changes):
+    return [run(framework_version=version, tokens_per_second=rate + each, **changes) for each in (-5, 0, 5)]
+
+
+def test_a_regression_is_named_and_posted_on_the_night_that_it_appears(load, report, server):
+    load(repeats("2.4.0", 1000) + repeats("2.4.0", 700, model="steady"), "results.csv")
+    assert (report(CHANGES).exit_code, server.posts) == (0, [])
+
+    load(repeats("2.10.0", 800) + repeats("2.10.0", 700, model="steady"), "results.csv")
+    second = report(CHANGES)
+    named = "m (full) on 1 × H100-SXM, length 1,024, batch 8: 1,000 tokens/s at 2.4.0, 800 at 2.10.0"
+    markdown, page = ((second.out / name).read_text() for name in ("report.md", "index.html"))
+    assert second.exit_code == 3
+    assert all(named in text for text in (second.stdout, markdown, page))
+    assert "6 runs of 2 models since the last report: 6 ran." in markdown
+    assert "1 of 2 configurations compared got slower, 1 confirmed by repeats (6 runs)" in markdown
+    assert "20.0% slower at 2.10.0 than at 2.4.0" in markdown
+    assert '<span class="new">' in page
+    (post,) = server.posts
+    assert post["text"].count(named) == 1
+    assert "steady" not in post["text"]
+
+    third = report(CHANGES)
+    assert (third.exit_code, server.attempts) == (3, 1)
+    assert "No run has been ingested since the last report." in (third.out / "report.md").read_text()
+    assert '<span class="new">' not in (third.out / "index.html").read_text()
+
+
+def test_only_the_newest_change_fires_and_a_single_run_needs_a_large_drop(load, report):
+    rates = {"mended": [1000, 500, 1000], "noisy": [1000, 930], "slow": [1000, 850], "broken": [1000, None]}
+    load(
+        [
+            run(model=model, framework_version=f"1.{n}", tokens_per_second=rate, is_valid=rate is not None)
+            for model, history in rates.items()
+            for n, rate in enumerate(history)
+        ]
+    )
+    result = report(CHANGES, "--alerts-only")
+    assert [line.split(" (")[0] for line in result.stdout.splitlines()] == [
+        "Alert: Regressions",
+        "  slow",
+        "Alert: New failures",
+        "  broken",
+    ]
+    assert (result.exit_code, result.out.exists()) == (3, False)
+
+
+def test_a_drop_between_days_is_seen_without_versions(load, report):
+    load([run(measured_at="2026-04-01"), run(measured_at="2026-04-02", tokens_per_second=600)])
+    assert "1,000 tokens/s at 2026-04-01, 600 at 2026-04-02" in report('[[alert]]\nuse = "regression"').stdout
+
+
+def test_data_is_stale_until_a_new_row_arrives(load, report, monkeypatch):
+    stale = '[[alert]]\nuse = "stale_data"\n'
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "now", lambda: now() - timedelta(days=8))
+        load([run()])
+    load([run()], "copy.csv")
+    assert report(stale).exit_code == 3
+    assert report(stale + "params = { days = 9 }").exit_code == 0
+    load([run(seq_len=512)])
+    assert report(stale).exit_code == 0
+
+
+def test_a_rejected_row_is_sent_once_while_it_lasts_and_again_if_it_returns(load, report, server):
+    nights = []
+    for rows in (BAD, [run(seq_len=1), *BAD], [run()], [run(seq_len=2), *BAD]):
+        load(rows, "results.csv")
+        nights.append((report(REJECTS).exit_code, len(server.posts)))
+    assert nights == [(3, 1), (3, 1), (0, 1), (3, 2)]
+    assert 'line 3: column "num_gpus": "eight" is not a whole number' in server.posts[0]["text"]
+
+
+def test_a_busy_webhook_is_tried_again(load, report, server):
+    load(BAD)
+    server.statuses = [429, 503]
+    assert "Sent 1 new finding" in report(REJECTS).stdout
+    assert (server.attempts, len(server.posts)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "cause"),
+    [
+        ([500, 500], "HTTP 500"),
+        ([404], "HTTP 404"),
+        ([302], "HTTP 302"),
+        (["silence"] * 2, "no answer in 0.3 s"),
+    ],
+)
+def test_a_failed_delivery_is_made_next_time_even_if_the_alert_is_over(load, report, server, statuses, cause):
+    load(BAD, "results.csv")
+    server.statuses = list(statuses)
+    failed = report(REJECTS + "[webhook]\nattempts = 2\ntimeout_seconds = 0.3")
+    assert (failed.exit_code, server.posts) == (3, [])
+    assert cause in failed.stderr
+    assert "SECRET" not in failed.output + "".join(path.read_text() for path in failed.out.iterdir())
+    load([run()], "results.csv")
+    assert [report(REJECTS).exit_code for _ in range(2)] == [0, 0]
+    assert ["eight" in post["text"] for post in server.posts] == [True]
+    assert server.attempts == len(statuses) + 1
+
+
+def test_a_malformed_address_is_not_repeated(load, report, monkeypatch):
+    load(BAD)
+    monkeypatch.setenv("TUNEHOUSE_WEBHOOK_URL", "SECRET token")
+    result = report(REJECTS)
+    assert "TUNEHOUSE_WEBHOOK_URL is not an http:// or https:// address" in result.stderr
+    assert "SECRET" not in result.output
+
+
+def test_no_send_and_as_of_leave_the_message_for_later(load, report, server):
+    load(BAD)
+    assert [report(REJECTS, *options).exit_code for options in (["--no-send"], ["--as-of", 1])] == [3, 3]
+    assert server.posts == []
+    report(REJECTS + '[webhook]\nlink = "https://example.org/report"', "--alerts-only")
+    assert [post["text"].splitlines()[-1] for post in server.posts] == ["https://example.org/report"]
+
+
+def test_an_alert_that_cannot_run_says_so_once(report, server):
+    broken = '[[alert]]\ntitle = "Ours"\nsql = "FROM nowhere"'
+    assert [report(broken).exit_code for _ in range(2)] == [3, 3]
+    assert ["The alert could not run" in post["text"] for post in server.posts] == [True]
+
+
+def test_a_long_message_is_cut_and_calls_nobody(report, server):
+    report("""[[alert]]\ntitle = "Ours"\nsql = "SELECT '<!channel> & @here' AS model, * FROM range(50)" """)
+    (post,) = server.posts
+    assert "• model=&lt;!channel&gt; &amp; @\u200bhere, range=0" in post["text"]
+    assert post["text"].endswith("• and 42 more in the report")
+    assert post["mrkdwn"] is False

@@ -1,0 +1,71 @@
+"""`report`."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from warehouse.api import Warehouse
+from warehouse.cli.common import NEEDS_ATTENTION, reading, tell, with_engine
+
+if TYPE_CHECKING:
+    from warehouse.report import Report
+
+_LINES_PER_ALERT = 5
+
+
+@click.command()
+@click.argument("spec", required=False, type=click.Path())
+@click.option("--out", metavar="DIR", type=click.Path(), default="report", help="Default: ./report.")
+@click.option("--no-send", is_flag=True, help="Post nothing to the webhook.")
+@click.option("--alerts-only", is_flag=True, help="Run and send the alerts, and write no report.")
+@click.option("--show-spec", is_flag=True, help="Print the overview's spec, as a start for your own.")
+@with_engine
+@reading
+def report(
+    warehouse: Warehouse, spec: str | None, out: str, no_send: bool, alerts_only: bool, show_spec: bool
+) -> None:
+    """Write a report: the overview, or that of a TOML file.
+
+    The folder gets index.html, report.md and a CSV for each section. If an alert fires or a section fails,
+    the exit status is 3. What the alerts find is posted, once, to $TUNEHOUSE_WEBHOOK_URL if that is set.
+    """
+    from warehouse.report import check_alerts, write_report
+    from warehouse.report.spec import OVERVIEW
+
+    if show_spec:
+        click.echo(OVERVIEW.read_text(encoding="utf-8"), nl=False)
+        return
+    if alerts_only:
+        made = check_alerts(warehouse, spec, send=not no_send)
+    else:
+        made = write_report(warehouse, spec, out, send=not no_send)
+    _summarise(made)
+    if made.needs_attention:
+        sys.exit(NEEDS_ATTENTION)
+
+
+def _summarise(made: "Report") -> None:
+    from warehouse.output import rounded, shortened
+    from warehouse.report.wording import counted
+
+    if made.path:
+        page = min(os.path.relpath(made.path), str(made.path), key=len)
+        click.echo(f"Wrote {page} from snapshot {made.snapshot.number}.")
+    for result in made.sections:
+        if result.error:
+            tell(f'The section "{result.entry.title}" failed: {result.error}')
+    fired = [alert for alert in made.alerts if alert.incidents]
+    for alert in fired:
+        click.echo(f"Alert: {alert.title} ({len(alert.incidents):,})")
+        for incident in alert.incidents[:_LINES_PER_ALERT]:
+            click.echo(f"  {shortened(rounded(incident.message), 400)}")
+        if len(alert.incidents) > _LINES_PER_ALERT:
+            click.echo(f"  and {len(alert.incidents) - _LINES_PER_ALERT:,} more")
+    if made.alerts and not fired:
+        click.echo("No alert fired.")
+    if made.sent:
+        click.echo(f"Sent {counted(made.sent, 'new finding')} to the webhook.")
+    if made.delivery_error:
+        tell(made.delivery_error)

@@ -1,0 +1,43 @@
+"""Turn an alert's rows into incidents: a sentence each, and a key that lasts from night to night."""
+
+import hashlib
+from collections.abc import Container
+
+from warehouse.output import rounded
+from warehouse.report.model import AlertResult, Incident, Record, Result
+from warehouse.report.spec import PLACEHOLDER, Alert
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def identity(alert: Alert) -> str:
+    """Two specs may have different alerts of one name, and share a webhook."""
+    return digest(alert.name, alert.query, alert.sql, alert.calls)
+
+
+def judge(result: Result[Alert], seen_before: Container[str]) -> AlertResult:
+    """New incidents come first. An alert that cannot run is an incident too: silence would mean all is well."""
+    alert = result.entry
+    messages: dict[str, str] = {}
+    if result.error:
+        messages[digest(alert.name)] = f"The alert could not run: {result.error.splitlines()[0]}"
+    for row in result.records:
+        key = digest(alert.name, [_lasting(row[column]) for column in alert.key or result.columns])
+        if key not in messages:
+            messages[key] = _message(alert, row)
+    incidents = [Incident(key, message, key not in seen_before) for key, message in messages.items()]
+    return AlertResult(result, sorted(incidents, key=lambda incident: not incident.is_new))
+
+
+def _lasting(value: object) -> str:
+    # A parallel sum differs in its last digits from run to run.
+    return f"{value:.9g}" if isinstance(value, float) else repr(value)
+
+
+def _message(alert: Alert, row: Record) -> str:
+    if alert.message:
+        return PLACEHOLDER.sub(lambda match: rounded(row[match[1]], match[1]) or "?", alert.message)
+    known = (name for name in alert.columns or row if row[name] is not None)
+    return ", ".join(f"{name}={rounded(row[name], name)}" for name in known)

@@ -1,0 +1,178 @@
+"""The sentences that open a report. Each is drawn from its sections' rows, and says how many runs it rests on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from warehouse.output import rounded
+from warehouse.report.model import Finding, Record, Result, grouped
+from warehouse.report.spec import Section
+from warehouse.report.wording import counted, heading, phrase, workload
+
+# A step to more GPUs that keeps less than this share of the ideal gain is called a breakdown.
+_POOR_STEP_PCT = 70
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The sections that ask one question."""
+
+    sections: list[Result[Section]]
+    last_report: str | None
+
+    @property
+    def rows(self) -> list[Record]:
+        return [row for section in self.sections for row in section.records]
+
+    def finding(self, topic: str, text: str, about: Record | None = None, is_bad: bool = False) -> Finding:
+        """It links to the section that holds the row `about`."""
+        holding = (section for section in self.sections if about in section.records)
+        return Finding(topic, text, next(holding, self.sections[0]).slug, is_bad)
+
+
+def findings(sections: list[Result[Section]], last_report: str | None) -> list[Finding]:
+    found: list[Finding] = []
+    for query, sentences in FINDINGS.items():
+        asked = [result for result in sections if result.entry.finding and result.entry.query == query]
+        # A user's question may have taken a shipped one's name, with other columns.
+        with suppress(KeyError):
+            if asked and not any(result.error for result in asked):
+                found += list(sentences(_Evidence(asked, last_report)))
+    return found
+
+
+def _runs(*rows: Record) -> str:
+    return counted(sum(row["n_runs"] for row in rows), "run")
+
+
+def _change(ratio: float) -> str:
+    if ratio >= 2:
+        return f"{ratio:.1f} times as fast"
+    return f"{abs(ratio - 1):.1%} {'faster' if ratio > 1 else 'slower'}"
+
+
+def _new(evidence: _Evidence) -> Iterator[Finding]:
+    rows, is_first = evidence.rows, evidence.last_report is None
+    if not rows:
+        if not is_first:
+            yield evidence.finding("New", "No run has been ingested since the last report.")
+        return
+    totals = {
+        outcome: sum(row[f"n_{outcome}"] for row in rows) for outcome in ("ran", "failed", "impossible")
+    }
+    outcomes = ", ".join(f"{total:,} {outcome}" for outcome, total in totals.items() if total)
+    models = counted(len({row["model"] for row in rows}), "model")
+    when = "in this first report" if is_first else "since the last report"
+    yield evidence.finding("New", f"{_runs(*rows)} of {models} {when}: {outcomes}.")
+
+
+def _regressions(evidence: _Evidence) -> Iterator[Finding]:
+    def once(*verdicts: str) -> list[Record]:
+        """A configuration may be judged both by version and by date. Its first verdict of these counts."""
+        first: dict[str, Record] = {}
+        for row in sorted(evidence.rows, key=lambda row: (row["verdict"] != "confirmed", row["ratio"] or 0)):
+            if not verdicts or row["verdict"] in verdicts:
+                first.setdefault(row["config_id"], row)
+        return list(first.values())
+
+    compared, slower, failing = once(), once("confirmed", "unconfirmed"), once("ran then failed")
+    of_all = f"of {counted(len(compared), 'configuration')} compared"
+    if slower:
+        worst, confirmed = slower[0], sum(row["verdict"] == "confirmed" for row in slower)
+        text = (
+            f"{len(slower):,} {of_all} got slower, {confirmed or 'none'} confirmed by repeats ({_runs(*slower)}). "
+            f"The worst {'confirmed ' if confirmed else ''}is {workload(worst)}: {_change(worst['ratio'])} "
+            f"at {rounded(worst['candidate'])} than at {rounded(worst['baseline'])} ({_runs(worst)})."
+        )
+        yield evidence.finding("Slower", text, worst, is_bad=True)
+    if failing:
+        one = failing[0]
+        text = (
+            f"{len(failing):,} {of_all} began to fail ({_runs(*failing)}). {'One' if failing[1:] else 'It'} is "
+            f"{workload(one)}, which ran at {rounded(one['baseline'])} and failed at {rounded(one['candidate'])}."
+        )
+        yield evidence.finding("Failing", text, one, is_bad=True)
+    if compared and not slower and not failing:
+        text = f"None {of_all} got slower or began to fail ({_runs(*compared)})."
+        yield evidence.finding("Regressions", text, compared[0])
+    if not compared:
+        text = "Nothing to compare yet: no configuration has runs under two versions or on two days."
+        yield evidence.finding("Regressions", text)
+
+
+def _fastest(evidence: _Evidence) -> Iterator[Finding]:
+    # The rows hold the best of only what they were ranked by.
+    section = evidence.sections[0]
+    per_gpu = str(section.entry.params.get("per_gpu")).lower() in ("true", "yes", "1")
+    column, unit = (
+        ("tokens_per_second_per_gpu", "tokens/s per GPU") if per_gpu else ("tokens_per_second", "tokens/s")
+    )
+    measured = [row for row in section.records if row[column] is not None]
+    rows = [row for row in measured if not row["is_published"]] or measured
+    if not rows:
+        return
+
+    def best(rows: list[Record]) -> str:
+        row = max(rows, key=lambda row: row[column])
+        source = "published, " if row["is_published"] else ""
+        return f"{workload(row)}: {rounded(row[column])} {unit} ({source}{_runs(row)})."
+
+    # The fastest of all is most often just the smallest model.
+    most_tried = max(grouped(rows, ["model"]), key=lambda group: sum(row["n_configs"] for row in group))
+    text = best(rows)
+    if best(most_tried) != text:
+        text += f" The best of the most measured model is {best(most_tried)}"
+    yield evidence.finding("Fastest", text)
+
+
+def _scaling(evidence: _Evidence) -> Iterator[Finding]:
+    steps = [row for row in evidence.rows if row["step_efficiency_pct"] is not None]
+    if not steps:
+        return
+    worst = min(steps, key=lambda row: row["step_efficiency_pct"])
+    ends = (worst["prev_num_gpus"], worst["num_gpus"])
+    points = [
+        row for row in evidence.rows if row["curve_id"] == worst["curve_id"] and row["num_gpus"] in ends
+    ]
+    curves = counted(len({row["curve_id"] for row in steps}), "curve")
+    poor = len({row["curve_id"] for row in steps if row["step_efficiency_pct"] < _POOR_STEP_PCT})
+    verdict = (
+        f"It breaks down on {poor:,} of {curves}, where a step to more GPUs is under {_POOR_STEP_PCT}% efficient."
+        if poor
+        else f"It holds on {curves}: no step to more GPUs is under {_POOR_STEP_PCT}% efficient."
+    )
+    text = (
+        f"{verdict} The weakest is {workload(worst | {'num_gpus': None})}: {worst['step_efficiency_pct']:.1f}% "
+        f"from {ends[0]:,} to {ends[1]:,} GPUs ({worst['mode']} scaling, {_runs(*points)})."
+    )
+    yield evidence.finding("Scaling", text, worst)
+
+
+def _compare(evidence: _Evidence) -> Iterator[Finding]:
+    judged = [row for row in evidence.rows if row["verdict"] in ("faster", "slower", "same")]
+    best_known: dict[str, Record] = {}
+    for row in sorted(judged, key=lambda row: -row["n_pairs"]):
+        best_known.setdefault(row.get("axis") or evidence.sections[0].entry.params.get("axis", ""), row)
+    sentences = []
+    for axis, row in list(best_known.items())[:3]:
+        baseline, candidate = (
+            {"true": "on", "false": "off"}.get(row[side], rounded(row[side]))
+            for side in ("baseline", "candidate")
+        )
+        effect = "within 2% of" if row["verdict"] == "same" else _change(row["geomean_ratio"])
+        link = "" if row["verdict"] == "same" else " as" if effect.endswith("fast") else " than"
+        within = f", for {phrase(row, ['breakdown'])}" if row["breakdown"] else ""
+        basis = f"{counted(row['n_pairs'], 'matched pair')}, {_runs(row)}"
+        sentences.append(f"{heading(axis)}: {candidate} is {effect}{link} {baseline}{within} ({basis}).")
+    if sentences:
+        yield evidence.finding("All else equal", " ".join(sentences))
+
+
+# In the order in which they are told.
+FINDINGS: dict[str, Callable[[_Evidence], Iterator[Finding]]] = {
+    "whats_new": _new,
+    "regressions": _regressions,
+    "fastest": _fastest,
+    "scaling": _scaling,
+    "compare": _compare,
+}

@@ -1,0 +1,78 @@
+"""The report as Markdown, short enough for a pull request or a CI summary."""
+
+import re
+from collections.abc import Iterator
+
+from warehouse.output import as_markdown, markdown_text, shortened
+from warehouse.report.model import AlertResult, Report, Result
+from warehouse.report.spec import Section
+from warehouse.report.wording import EMPTY_WAREHOUSE, EXAMPLES, counted, provenance
+
+# GitHub refuses a comment of more than 65,536 characters.
+_LONGEST = 65_000
+_CELL_LENGTH = 120
+
+
+def as_markdown_report(report: Report) -> str:
+    for rows in (10, 3, 0):
+        text = "\n\n".join(_blocks(report, rows)) + "\n"
+        if len(text) <= _LONGEST:
+            break
+    return text
+
+
+def _paragraph(text: str) -> str:
+    """Escapes also what only the start of a line gives a meaning."""
+    return re.sub(r"^(\d*)([#+=-]|(?<=\d)[.)](?=\s))", r"\1\\\2", markdown_text(text).strip())
+
+
+def _code(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _blocks(report: Report, rows: int) -> Iterator[str]:
+    yield f"# {markdown_text(report.title)}"
+    yield provenance(report) + (f" {EXAMPLES}" if report.is_examples else "")
+    if not report.snapshot.rows("sources"):
+        yield EMPTY_WAREHOUSE
+    if report.findings:
+        yield "## Findings"
+        yield "\n".join(f"- **{each.topic}:** {markdown_text(each.text)}" for each in report.findings)
+    if report.alerts:
+        yield "## Alerts"
+        yield "\n".join(line for alert in report.alerts for line in _alert(alert, rows))
+    for result in report.sections:
+        if result.rows or result.error:
+            yield from _section(result, rows)
+    if empty := [result for result in report.sections if not (result.rows or result.error)]:
+        yield "## Without data"
+        yield "\n".join(f"- **{markdown_text(r.entry.title)}:** {markdown_text(r.why_empty)}" for r in empty)
+
+
+def _alert(alert: AlertResult, rows: int) -> Iterator[str]:
+    count = f" ({len(alert.incidents):,})" if alert.state == "fired" else ""
+    yield f"- **{markdown_text(alert.title)}:** {alert.state}{count}"
+    yield from (f"  - {_paragraph(shortened(each.message, 400))}" for each in alert.incidents[:rows])
+    if alert.state == "fired" and len(alert.incidents) > rows:
+        yield f"  - {len(alert.incidents) - rows:,} more are in `{alert.result.csv_name}`."
+
+
+def _section(result: Result[Section], rows: int) -> Iterator[str]:
+    yield f"## {markdown_text(result.entry.title)}"
+    if result.error:
+        yield "**This section failed.**"
+        yield _code(shortened(result.error, 2000))
+    if not result.rows:
+        return
+    whole = [[row[name] for name in result.shown_columns] for row in result.records[:rows]]
+    shown = [[shortened(v, _CELL_LENGTH) if isinstance(v, str) else v for v in row] for row in whole]
+    if shown:
+        yield as_markdown(result.shown_columns, shown).rstrip()
+    notes = [_paragraph(" ".join(result.notes))]
+    if len(shown) < len(result.rows):
+        notes.append(f"{len(shown)} of {counted(len(result.rows), 'row')}; all are in `{result.csv_name}`.")
+    elif shown != whole:
+        notes.append(f"Long text is cut, and whole in `{result.csv_name}`.")
+    if text := " ".join(notes).strip():
+        yield text
