@@ -1,0 +1,96 @@
+"""`schedule`."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from ingest.discover import STDIN, absolute
+from ingest.errors import UsageError
+from warehouse.api import Warehouse
+from warehouse.cli.common import tell, with_engine, with_warehouse
+from warehouse.schedule import SCHEDULERS, Job, entry
+from warehouse.store.memory import Memory
+
+
+@click.command()
+@click.argument("scheduler", type=click.Choice(SCHEDULERS), default="cron")
+@click.option(
+    "--at", type=click.DateTime(["%H:%M"]), default="06:00", metavar="HH:MM", help="Default: 06:00."
+)
+@click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="PATH",
+    type=click.Path(allow_dash=True),
+    help="A file, folder or glob to ingest. Default: the paths ingested before.",
+)
+@click.option("--spec", metavar="FILE", type=click.Path(), help="The report's spec. Default: the overview.")
+@click.option("--out", metavar="DIR", type=click.Path(), default="report", help="Default: ./report.")
+@click.option(
+    "--env-file",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Shell assignments to read first, such as TUNEHOUSE_WEBHOOK_URL='...'.",
+)
+@click.option(
+    "--log", metavar="FILE", type=click.Path(dir_okay=False), help="Append the output to this file."
+)
+@click.option("--queries", metavar="DIR", type=click.Path(), help="A folder of your own saved queries.")
+@with_engine
+@with_warehouse
+def schedule(
+    warehouse: Warehouse,
+    scheduler: str,
+    at: datetime,
+    sources: tuple[str, ...],
+    spec: str | None,
+    out: str,
+    env_file: str | None,
+    log: str | None,
+) -> None:
+    """Print a scheduler's entry for a daily ingest, check and report.
+
+    It installs nothing. The default scheduler is cron; `github` is GitHub Actions.
+    """
+    from warehouse.report.folder import ReportFolder
+    from warehouse.report.reporting import load_spec
+
+    if STDIN in sources:
+        raise UsageError("A scheduled job has no standard input. Give --source a file or a folder.")
+    if not sources and not Memory.of(warehouse.snapshot()).roots:
+        raise UsageError("Nothing has been ingested here yet, so say what to ingest: --source PATH")
+    if log and not _absolute(log).parent.is_dir():
+        raise UsageError(f"The folder of --log, {_absolute(log).parent}, does not exist.")
+    # A bad spec or folder is refused now, and not in the night.
+    variable = load_spec(warehouse, spec).webhook.url_variable
+    ReportFolder(Path(out)).previous()
+    job = Job(
+        at.time(),
+        warehouse.path,
+        [absolute(source) if ":" in source else str(_absolute(source)) for source in sources],
+        [*([str(_absolute(spec))] if spec else []), *_report_options(warehouse)],
+        _absolute(out),
+        variable,
+        _absolute(env_file) if env_file else None,
+        _absolute(log) if log else None,
+    )
+    click.echo(entry(scheduler, job), nl=False)
+    if os.environ.get(variable) and not env_file and scheduler not in ("github", "airflow"):
+        tell(f"{scheduler} will not see {variable}. Put it in a file, and give that with --env-file.")
+
+
+def _absolute(path: str | Path) -> Path:
+    """Links are kept, since one such as `latest` may point elsewhere by the next night."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _report_options(warehouse: Warehouse) -> list[str]:
+    options = [
+        word for folder in warehouse.query_folders()[1:] for word in ("--queries", str(_absolute(folder)))
+    ]
+    if warehouse.engine != "duckdb":
+        options += ["--engine", warehouse.engine]
+    return options + (["--spark-address", warehouse.spark_address] if warehouse.spark_address else [])
