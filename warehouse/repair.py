@@ -1,14 +1,16 @@
 """`check`: find damaged files, name the sources that they held, and clear the way to ingest those again."""
 
+import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ingest.discover import EXAMPLES, STDIN
 from ingest.errors import TunehouseError
 from ingest.schema import TABLES
 from warehouse.catalog import file_pattern
 from warehouse.checks import damage, failed_checks
 from warehouse.session import Session
-from warehouse.store.memory import Memory
+from warehouse.store.memory import KnownFile, Memory
 from warehouse.store.snapshot import Snapshot, held
 from warehouse.writing import Notify, commit, drafting, writing
 
@@ -68,12 +70,33 @@ def _incomplete_sources(snapshot: Snapshot, intact: Snapshot) -> dict[str, str]:
         for source_id, path, expected, copies in sources
         if sum(each.get(source_id, 0) for each in present) < expected or (lost_copies and copies)
     }
-    if intact.parts("sources") != snapshot.parts("sources") or intact.memory != snapshot.memory:
+    if intact.parts("sources") != snapshot.parts("sources"):
         # Without the ledger, nothing that is stored can be accounted for.
         files = Memory.of(intact).files
         paths |= {known["source_id"]: path for path, known in files.items()}
         lost = set(paths.values())
     return {source_id: path for source_id, path in paths.items() if path in lost}
+
+
+def _memory_from_sources(snapshot: Snapshot) -> Memory:
+    """Each file is remembered by its own path, with the options that it was last read with."""
+    memory = Memory()
+    with Session(snapshot) as session:
+        newest = "SELECT path, source_id, version, sha256, size_bytes, options FROM sources WHERE is_latest"
+        for path, source_id, version, sha256, size, options in session.select(newest).fetchall():
+            flags = json.loads(options)
+            memory.files[path] = KnownFile(
+                source_id=source_id,
+                version=version,
+                sha256=sha256,
+                size=size,
+                signature=None,
+                options=options,
+                flags=flags,
+            )
+            if path != STDIN:
+                memory.roots[EXAMPLES if path.startswith(EXAMPLES) else path] = flags
+    return memory
 
 
 def repair(root: Path, notify: Notify) -> Findings:
@@ -85,7 +108,7 @@ def repair(root: Path, notify: Notify) -> Findings:
         if not problems:
             return Findings()
         incomplete = _incomplete_sources(base, intact)
-        memory = Memory.of(intact)
+        memory = Memory.of(intact) if intact.memory else _memory_from_sources(intact)
         with drafting(base) as draft:
             draft.restore(replace(intact, derivations={}))
             restore_copies(draft)

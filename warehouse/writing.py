@@ -19,9 +19,9 @@ Notify = Callable[[str], None]
 @contextmanager
 def writing(root: Path, notify: Notify) -> Iterator[Snapshot]:
     """Hold the writer's lock, and give the snapshot to build on."""
-    # Before the lock, so that a warehouse of a newer format is left untouched.
-    current(root)
     try:
+        # Before the lock, so that a warehouse of a newer format is left untouched.
+        current(root)
         with writer_lock(root, notify):
             yield current(root)
     except OSError as error:

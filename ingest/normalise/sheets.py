@@ -208,7 +208,9 @@ def _notes(plan: Plan, options: Options, sheet: Sheet) -> Iterator[Note]:
         yield Note(f"--set {name} names no column, so it is a setting.{did_you_mean(name, COLUMN_NAMES)}")
     if plan.table == "runs":
         known = {*plan.headers, *columns, *sheet.defaults}
-        cards = sheet.cells[plan.headers["gpu_model"]].head(1) if "gpu_model" in plan.headers else []
+        cards = (
+            sheet.cells[plan.headers["gpu_model"]].head(1).to_list() if "gpu_model" in plan.headers else []
+        )
         if any(parse_slice(str(name)) for name in [*cards, columns.get("gpu_model")]):
             known.add("num_gpus")
         if unknown := [name for name in ("model", "gpu_model", "num_gpus", "seq_len") if name not in known]:

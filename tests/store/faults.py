@@ -1,0 +1,56 @@
+"""Make the n-th file operation inside a warehouse fail, or kill the process there.
+
+Python's audit hook sees every open, rename, link, removal and new folder, wherever it is called from. Writes
+and syncs raise no audit event, so they are wrapped.
+"""
+
+import os
+import sys
+from contextlib import contextmanager
+
+from warehouse.store import disk
+
+_EVENTS = {"open", "os.rename", "os.symlink", "os.remove", "os.rmdir", "os.mkdir", "shutil.copyfile"}
+_armed = []
+
+
+def _audit(event, arguments):
+    if _armed and event in _EVENTS:
+        _armed[0].step(*arguments[:2])
+
+
+sys.addaudithook(_audit)
+
+
+class Fault:
+    def __init__(self, root, at, strike):
+        self.root, self.at, self.strike, self.count = str(root), at, strike, 0
+
+    def step(self, *paths):
+        if any(isinstance(path, str | os.PathLike) and str(path).startswith(self.root) for path in paths):
+            self.count += 1
+            if self.count == self.at:
+                self.strike()
+
+
+@contextmanager
+def injected(root, at, strike):
+    fault = Fault(root, at, strike)
+    write, fsync = disk.write, os.fsync
+
+    def write_half_first(path, data):
+        with open(path, "wb") as file:
+            file.write(data[: len(data) // 2])
+        write(path, data)
+
+    def counted_fsync(descriptor):
+        fault.step(root)
+        fsync(descriptor)
+
+    disk.write, os.fsync = write_half_first, counted_fsync
+    _armed.append(fault)
+    try:
+        yield fault
+    finally:
+        _armed.clear()
+        disk.write, os.fsync = write, fsync
