@@ -30,7 +30,10 @@ _JOB = (
 )
 
 TABLES = (
-    Table("job_snapshots", _JOB),
+    Table(
+        "job_snapshots",
+        (*_JOB, Column("follows_requeue", "bool", "Whether the row above is an earlier attempt of the job.")),
+    ),
     Table(
         "jobs",
         (

@@ -34,14 +34,14 @@ tasks AS (
 snapshots AS (
     SELECT
         *,
-        hash(job_id, cluster, time_basis, submitted_at, started_at, ended_at, is_finished,
+        hash(job_id, cluster, time_basis, submitted_at, started_at, ended_at, is_finished, follows_requeue,
             CASE WHEN is_finished THEN (state, runtime_seconds) END) AS sighting
     FROM named
     WHERE row_key NOT IN (
         SELECT rest.row_key
         FROM tasks AS rest
         INNER JOIN tasks AS later ON rest.array_id = later.array_id AND rest.last_task = later.last_task
-        WHERE rest.is_range AND NOT rest.is_finished AND later.first_task > rest.first_task
+        WHERE rest.is_range AND NOT rest.is_finished AND (later.first_task > rest.first_task OR NOT later.is_range)
             AND coalesce(rest.cluster = later.cluster, true)
     )
 ),
@@ -57,6 +57,7 @@ sightings AS (
         epoch(started_at) AS started,
         epoch(ended_at) AS ended,
         coalesce(is_finished, false) AS is_over,
+        coalesce(follows_requeue, false) AS is_rerun,
         max(state) AS state,
         max(runtime_seconds) AS seconds
     FROM snapshots
@@ -70,7 +71,7 @@ ranked AS (
             PARTITION BY job_id
             ORDER BY
                 started IS NULL, submitted IS NULL, is_over DESC, seconds DESC NULLS LAST, started DESC,
-                submitted DESC, ended DESC, state, time_basis, cluster
+                submitted DESC, ended DESC, state, time_basis, cluster, is_rerun
         ) AS place
     FROM sightings
     QUALIFY count(*) OVER (PARTITION BY job_id) > 1
@@ -104,6 +105,8 @@ compared AS (
             WHEN wait < -slack THEN false
             WHEN this.is_over AND other.is_over
                 THEN coalesce(this.state = other.state, true) AND coalesce(this.seconds = other.seconds, true)
+            WHEN (this.is_rerun OR other.is_rerun)
+                AND list_has_any([this.state, other.state], ['REQUEUED', 'PREEMPTED', 'NODE_FAIL']) THEN false
             WHEN this.is_over THEN coalesce(other.seconds <= this.seconds, true)
             WHEN other.is_over THEN coalesce(this.seconds <= other.seconds, true)
             ELSE true

@@ -58,6 +58,8 @@ FINISHED = {
     "RESIZING": "RS",
     "REVOKED": "RV",
 }
+# After these a job may run again.
+REQUEUING = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
 STATES = WAITING | ACTIVE | FINISHED
 
 

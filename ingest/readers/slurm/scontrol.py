@@ -10,7 +10,7 @@ from ingest.pieces import Batch, Piece, Reader
 from ingest.readers.in_logs import has_line, lines_matching
 from ingest.readers.slurm.snapshots import snapshots
 
-_OPENS = r"^[^=]*?\bJobId=[0-9]+\s+(?:ArrayJobId|HetJobId|PackJobId|JobName|Name|UserId|JobState)="
+_OPENS = r"^[^=]*?JobId=[0-9]+\s+(?:ArrayJobId|HetJobId|PackJobId|JobName|Name|UserId|JobState)="
 # What other `scontrol show` commands print has some of a job's keys.
 _CLOSES = "NodeName|StepId|PartitionName|ReservationName"
 # Ours, by theirs. These stand before the job's command line.
@@ -75,6 +75,7 @@ def _jobs(lines: pl.DataFrame, document: Document) -> Iterator[Piece]:
         .group_by("record", maintain_order=True)
         .agg(pl.col("source_line").first(), text.str.join("\n"), pl.col("is_last").last())
         .filter(text.str.contains(_OPENS))
+        .with_columns(text.str.replace(r"^[^=]*?JobId=", "JobId="))
         .with_columns(pl.when(is_cut).then(text.str.replace(r"\S+$", "")).otherwise(text).alias("text"))
         .with_columns(
             jobname=pl.coalesce(name[0], name[1]),

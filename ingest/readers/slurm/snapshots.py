@@ -241,6 +241,8 @@ def _columns(has_zone: bool) -> list[pl.Expr]:
         "suspended_seconds"
     ).fill_null(0)
     is_zoned = pl.any_horizontal(pl.col(*TIMES).str.contains(_ZONED)).fill_null(False) | has_zone
+    own_id = pl.coalesce("job_id", "raw_job_id")
+    was_requeued = (own_id == own_id.shift()) & pl.col("known_state").shift().is_in(fields.REQUEUING)
     columns = {
         **{column: name(field) for column, field in _NAMES.items()},
         **times,
@@ -252,6 +254,7 @@ def _columns(has_zone: bool) -> list[pl.Expr]:
         "num_gpus": _num_gpus(),
         "gpu_model": pl.coalesce(f"{each}_type" for each in _GPU_LISTS),
         "runtime_seconds": pl.coalesce("seconds", pl.when(is_finished & (lasted >= 0)).then(lasted)),
+        "follows_requeue": (~is_finished & was_requeued).fill_null(False),
         "fault": _fault(),
     }
     kept = pl.col("source_line", "job_id", "raw_job_id", "num_nodes", "energy_joules", "is_finished")
