@@ -11,7 +11,7 @@ from ingest.errors import UsageError, did_you_mean
 from warehouse.definitions import FOLDER, QUOTED, Definition
 
 _PLACEHOLDER = re.compile(rf"{QUOTED}|\$([a-z]\w*)")
-_PART = re.compile(rf"{QUOTED}|\{{\{{ *(\w+)(?:\((.*?)\))? *\}}\}}")
+_PART = re.compile(rf"{QUOTED}|\{{\{{ *(\w+)(?:\(([^{{}}]*)\))? *\}}\}}")
 
 
 def placeholders(sql: str) -> set[str]:
@@ -32,7 +32,7 @@ def expand(sql: str) -> tuple[str, list[Definition]]:
         part = _part(match[1])
         text, inner = expand(part.sql)
         used.extend([part, *inner])
-        arguments = dict(re.findall(r"(\w+)=([^,]+)", match[2] or ""))
+        arguments = dict(re.findall(r"(\w+)=([^,\n]+)", match[2] or ""))
         return substitute(text, lambda name: arguments.get(name, f"${name}"))
 
     return _PART.sub(written_out, sql), used

@@ -27,6 +27,7 @@ points AS (
         track,
         row_number() OVER (PARTITION BY series ORDER BY CASE WHEN is_by_time THEN label END, track) AS place,
         min(config_id) AS config_id,
+        max_by(framework_version, version_key) AS framework_version,
         min(model) AS model,
         min(method) AS method,
         min(gpu_model) AS gpu_model,

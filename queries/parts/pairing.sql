@@ -90,6 +90,7 @@ matches AS (
         CASE WHEN a.num_gpus = b.num_gpus THEN a.num_gpus END AS num_gpus,
         CASE WHEN a.seq_len = b.seq_len THEN a.seq_len END AS seq_len,
         CASE WHEN a.batch_size = b.batch_size THEN a.batch_size END AS batch_size,
+        CASE b.network WHEN 'true' THEN true WHEN 'false' THEN false END AS candidate_roce,
         a.config_id AS baseline_config_id,
         b.config_id AS candidate_config_id,
         a.run_id AS baseline_run_id, -- A run of the baseline's configuration.

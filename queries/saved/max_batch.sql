@@ -1,33 +1,20 @@
 -- What is the largest batch that ran?
 -- One row per sweep: configurations that differ only in their batch size.
--- param model TEXT = NULL: only this model
--- param method TEXT = NULL: only this method
--- param gpu_model TEXT = NULL: only this GPU model
--- param num_gpus INTEGER = NULL: only this number of GPUs
--- param seq_len INTEGER = NULL: only this sequence length
--- param dtype TEXT = NULL: only this dtype
 -- example: model=granite-3.1-8b-instruct
--- fixed: the whole configuration but for the batch size.
+-- fixed: the whole configuration but for the batch size and the passes per step.
 -- left out: impossible runs, which say nothing of memory, and excluded ones.
 -- empty: No run that matches has a batch size.
-WITH tried AS (
+WITH sweeps AS (
     SELECT
         *,
-        max(CASE WHEN outcome = 'ran' THEN batch_size END) OVER (
-            PARTITION BY
-                model, method, gpu_model, num_gpus, num_nodes, seq_len, grad_accum, dtype, framework,
-                framework_version, enable_roce, fast_kernels, fast_moe, tp_size, pp_size, cp_size, ep_size,
-                vp_size, etp_size, is_published, settings_json
-        ) AS largest
+        concat_ws(chr(31), {{ pair_key(axis='batch_size') }}, {{ network }}) AS sweep
     FROM configs
-    WHERE outcome <> 'impossible'
-        AND batch_size IS NOT NULL
-        AND ($model IS NULL OR model = $model)
-        AND ($method IS NULL OR method = $method)
-        AND ($gpu_model IS NULL OR gpu_model = $gpu_model)
-        AND ($num_gpus IS NULL OR num_gpus = $num_gpus)
-        AND ($seq_len IS NULL OR seq_len = $seq_len)
-        AND ($dtype IS NULL OR dtype = $dtype)
+    WHERE outcome <> 'impossible' AND batch_size IS NOT NULL AND {{ filters(batch_size=NULL) }}
+),
+
+tried AS (
+    SELECT *, max(CASE WHEN outcome = 'ran' THEN batch_size END) OVER (PARTITION BY sweep) AS largest
+    FROM sweeps
 )
 
 SELECT
@@ -46,13 +33,11 @@ SELECT
     max(gpu_memory_peak_pct) FILTER (WHERE batch_size = largest) AS gpu_memory_peak_pct, -- At the largest batch.
     CAST(sum(n_runs) AS BIGINT) AS n_runs, -- Runs in the sweep.
     num_nodes,
-    enable_roce,
+    bool_or(enable_roce) AS enable_roce,
     dtype,
     framework_version,
+    bool_or(coalesce(is_published, false)) AS is_published,
     any_value(settings) AS settings
 FROM tried
-GROUP BY
-    model, method, gpu_model, num_gpus, num_nodes, seq_len, grad_accum, dtype, framework, framework_version,
-    enable_roce, fast_kernels, fast_moe, tp_size, pp_size, cp_size, ep_size, vp_size, etp_size, is_published,
-    settings_json, largest
-ORDER BY model, method, gpu_model, num_gpus, seq_len, enable_roce, min(version_key), min(config_id)
+GROUP BY sweep, model, method, gpu_model, num_gpus, num_nodes, seq_len, dtype, framework_version, largest
+ORDER BY is_published, model, method, gpu_model, num_gpus, seq_len, enable_roce, min(version_key), sweep

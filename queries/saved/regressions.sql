@@ -115,6 +115,7 @@ SELECT
     outcome_reason,
     baseline_run_id,
     run_id AS candidate_run_id, -- One of the candidate's runs.
+    framework_version, -- The candidate's; with `since`, its newest.
     config_id,
     is_latest,
     is_published

@@ -4,9 +4,12 @@
 -- A `best` curve has the fastest of each count for one model, method, GPU, dtype and length.
 WITH measured AS (
     SELECT
-        *,
+        * EXCLUDE (is_published),
+        coalesce(is_published, false) AS is_published,
         coalesce(global_batch_size, batch_size) AS step_samples,
-        to_json([model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(is_published AS TEXT)]) AS workload,
+        to_json([
+            model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(coalesce(is_published, false) AS TEXT)
+        ]) AS workload,
         to_json([
             framework, framework_version, fast_kernels, settings_json, CAST(fast_moe AS TEXT),
             CAST(tp_size AS TEXT), CAST(pp_size AS TEXT), CAST(cp_size AS TEXT), CAST(ep_size AS TEXT),

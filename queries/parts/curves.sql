@@ -1,0 +1,26 @@
+-- A query: the points of the scaling curves of $mode that match the filters.
+-- param model TEXT = NULL: only this model
+-- param method TEXT = NULL: only this method
+-- param gpu_model TEXT = NULL: only this GPU model
+-- param seq_len INTEGER = NULL: only this sequence length
+-- param batch_size INTEGER = NULL: only curves with a point at this batch size
+-- param num_gpus INTEGER = NULL: only curves with a point at this number of GPUs
+-- param dtype TEXT = NULL: only this dtype
+-- param is_published BOOLEAN = NULL: only published results (true), or only your own (false)
+SELECT *
+FROM (
+    SELECT
+        *,
+        bool_or($batch_size IS NULL OR batch_size = $batch_size) OVER (PARTITION BY curve_id) AS has_batch,
+        bool_or($num_gpus IS NULL OR num_gpus = $num_gpus) OVER (PARTITION BY curve_id) AS has_count,
+        min(coalesce(batch_size, global_batch_size)) OVER (PARTITION BY curve_id) AS smallest_batch
+    FROM scaling
+    WHERE mode = $mode
+        AND ($model IS NULL OR model = $model)
+        AND ($method IS NULL OR method = $method)
+        AND ($gpu_model IS NULL OR gpu_model = $gpu_model)
+        AND ($seq_len IS NULL OR seq_len = $seq_len)
+        AND ($dtype IS NULL OR dtype = $dtype)
+        AND ($is_published IS NULL OR is_published = $is_published)
+) AS marked
+WHERE has_batch AND has_count

@@ -1,0 +1,183 @@
+-- Steps that make `ranges`, an estimate with its range for each row of `targets`, from `evidence`.
+-- A target has `target`, `curve`, `workload`, `num_gpus`, `seq_len`, `tokens`, `true_cost` and `hide`.
+-- `hide` is what a backtest may not see: the target's `row`, its `seq_len` or its `num_gpus`; else NULL.
+same_count AS (
+    SELECT
+        targets.target,
+        targets.num_gpus AS target_gpus,
+        targets.seq_len AS target_len,
+        targets.tokens AS target_tokens,
+        evidence.num_gpus,
+        evidence.seq_len,
+        evidence.tokens,
+        evidence.cost,
+        evidence.n_measured AS n_runs
+    FROM targets
+    INNER JOIN evidence ON targets.curve = evidence.curve AND targets.num_gpus = evidence.num_gpus
+    WHERE targets.hide IS NULL
+        OR (targets.hide <> 'num_gpus' AND evidence.seq_len <> targets.seq_len)
+        OR (targets.hide = 'row' AND evidence.tokens <> targets.tokens)
+),
+
+-- Runs on other GPU counts are consulted only where those on the target's own do not surround it.
+surrounded AS (
+    SELECT target, bool_or(seq_len = target_len) AS has_length
+    FROM same_count
+    GROUP BY target, target_len, target_tokens
+    HAVING target_len BETWEEN min(seq_len) AND max(seq_len)
+        AND target_tokens <= max(tokens)
+        AND (count(*) > 1 OR target_tokens = max(tokens))
+),
+
+other_counts AS (
+    SELECT
+        targets.target,
+        targets.num_gpus AS target_gpus,
+        targets.seq_len AS target_len,
+        targets.tokens AS target_tokens,
+        evidence.num_gpus,
+        evidence.seq_len,
+        evidence.tokens,
+        evidence.cost,
+        evidence.n_measured AS n_runs,
+        targets.seq_len >= min(evidence.seq_len) OVER one_count
+        AND targets.seq_len <= max(evidence.seq_len) OVER one_count
+        AND targets.tokens <= max(evidence.tokens) OVER one_count AS is_surrounded
+    FROM targets
+    INNER JOIN evidence ON targets.curve = evidence.curve AND targets.num_gpus <> evidence.num_gpus
+    WHERE targets.target NOT IN (SELECT target FROM surrounded)
+        AND (targets.hide IS DISTINCT FROM 'seq_len' OR evidence.seq_len <> targets.seq_len)
+    WINDOW one_count AS (PARTITION BY targets.target, evidence.num_gpus)
+),
+
+-- First along the batch. A pass takes a fixed time and a time per token, so the cost is linear in 1 / tokens.
+along_batch AS (
+    SELECT
+        *,
+        1 / tokens - 1 / target_tokens AS gap,
+        tokens / target_tokens AS reach,
+        false AS is_extrapolated,
+        cost AS low_cost,
+        cost AS high_cost
+    FROM (
+        SELECT * FROM same_count WHERE target IN (SELECT target FROM surrounded)
+        UNION ALL
+        SELECT * EXCLUDE (is_surrounded) FROM other_counts WHERE is_surrounded
+    ) AS neighbours
+),
+
+at_tokens AS (
+    {{ interpolate(points=along_batch) }}
+),
+
+-- A length that was not swept over batches still counts if it ran with the target's batch per GPU.
+at_batch AS (
+    SELECT * FROM at_tokens
+    UNION ALL
+    SELECT
+        lone.target, lone.num_gpus, lone.seq_len, lone.cost, lone.is_extrapolated, lone.n_runs, lone.low_cost,
+        lone.high_cost
+    FROM along_batch AS lone
+    LEFT JOIN at_tokens
+        ON lone.target = at_tokens.target AND lone.num_gpus = at_tokens.num_gpus AND lone.seq_len = at_tokens.seq_len
+    WHERE at_tokens.target IS NULL AND abs(lone.reach * lone.target_len / lone.seq_len - 1) < 1e-9
+),
+
+-- Then along the length. Attention makes the cost of a token linear in it.
+along_length AS (
+    SELECT *
+    FROM (
+        SELECT
+            at_batch.* EXCLUDE (seq_len),
+            targets.seq_len,
+            CAST(at_batch.seq_len - targets.seq_len AS DOUBLE) AS gap,
+            at_batch.seq_len / targets.seq_len AS reach,
+            bool_or(NOT is_extrapolated AND at_batch.seq_len < targets.seq_len) OVER one_count
+            AND bool_or(NOT is_extrapolated AND at_batch.seq_len > targets.seq_len) OVER one_count AS is_bracketed
+        FROM at_batch
+        INNER JOIN targets ON at_batch.target = targets.target
+        WINDOW one_count AS (PARTITION BY at_batch.target, at_batch.num_gpus)
+    ) AS lengths
+    WHERE NOT (gap = 0 AND is_extrapolated AND is_bracketed)
+),
+
+at_length AS (
+    {{ interpolate(points=along_length) }}
+),
+
+-- Last along the GPU count, in doublings, and never beyond it: a further node can cost anything.
+along_count AS (
+    SELECT
+        at_length.* EXCLUDE (num_gpus),
+        targets.num_gpus,
+        ln(at_length.num_gpus / targets.num_gpus) AS gap,
+        1e9 AS reach
+    FROM at_length
+    INNER JOIN targets ON at_length.target = targets.target
+),
+
+at_count AS (
+    {{ interpolate(points=along_count) }}
+),
+
+estimates AS (
+    SELECT
+        targets.*,
+        targets.num_gpus / at_count.cost AS estimate,
+        targets.num_gpus / greatest(at_count.high_cost, at_count.cost) AS slowest_neighbour,
+        targets.num_gpus / least(at_count.low_cost, at_count.cost) AS fastest_neighbour,
+        at_count.is_extrapolated,
+        CAST(at_count.n_runs AS BIGINT) AS n_neighbours,
+        CASE WHEN surrounded.has_length THEN 'row' WHEN NOT surrounded.has_length THEN 'seq_len' ELSE 'num_gpus' END
+            AS missing,
+        abs(ln(targets.true_cost / at_count.cost)) AS miss
+    FROM targets
+    LEFT JOIN at_count ON targets.target = at_count.target
+    LEFT JOIN surrounded ON targets.target = surrounded.target
+),
+
+-- Of n misses of like backtests, the ceil(0.8 (n + 1))-th smallest covers a new one 80% of the time.
+misses AS (
+    SELECT
+        workload,
+        hide,
+        is_extrapolated,
+        n_misses,
+        max(CASE WHEN place = ceil(4 * (n_misses + 1) / 5) THEN miss END) AS of_all,
+        max(CASE WHEN place = ceil(4 * n_misses / 5) THEN miss END) AS without_a_larger,
+        max(CASE WHEN place = ceil(4 * n_misses / 5) + 1 THEN miss END) AS without_a_smaller
+    FROM (
+        SELECT
+            *,
+            row_number() OVER (PARTITION BY workload, hide, is_extrapolated ORDER BY miss) AS place,
+            count(*) OVER (PARTITION BY workload, hide, is_extrapolated) AS n_misses
+        FROM estimates
+        WHERE miss IS NOT NULL
+    ) AS ranked
+    GROUP BY workload, hide, is_extrapolated, n_misses
+),
+
+margins AS (
+    SELECT
+        estimates.*,
+        misses.n_misses,
+        -- A backtest's own miss has no say in its range.
+        CASE
+            WHEN estimates.hide IS NULL THEN misses.of_all
+            WHEN misses.n_misses < 5 THEN NULL
+            WHEN estimates.miss > misses.without_a_larger THEN misses.without_a_larger
+            ELSE misses.without_a_smaller
+        END AS margin
+    FROM estimates
+    LEFT JOIN misses
+        ON estimates.workload = misses.workload AND coalesce(estimates.hide, estimates.missing) = misses.hide
+        AND estimates.is_extrapolated = misses.is_extrapolated
+),
+
+ranges AS (
+    SELECT
+        *,
+        coalesce(estimate / exp(margin), slowest_neighbour) AS low,
+        coalesce(estimate * exp(margin), fastest_neighbour) AS high
+    FROM margins
+)

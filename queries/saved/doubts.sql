@@ -1,0 +1,79 @@
+-- Which runs look wrong?
+-- One row per run and doubt. A doubt changes no answer; to leave a run out: tunehouse exclude RUN_ID --reason WHY
+-- param tolerance_pct DOUBLE = 10: how far the trainer's rate may be from the real one, or a repeat from its median
+-- param straggler_pct DOUBLE = 20: how many points of utilisation the GPUs of one run may be apart
+-- example: tolerance_pct=5
+-- left out: runs that did not run, and excluded ones.
+-- empty: No run that matches raises a doubt. A check is silent where a run lacks its figures.
+WITH ran AS (
+    SELECT
+        *,
+        coalesce(tokens_per_second, tokens_per_second_per_gpu) AS rate,
+        median(coalesce(tokens_per_second, tokens_per_second_per_gpu)) OVER (PARTITION BY config_id) AS median_rate,
+        count(coalesce(tokens_per_second, tokens_per_second_per_gpu)) OVER (PARTITION BY config_id) AS n_repeats
+    FROM run_metrics
+    WHERE outcome = 'ran' AND NOT is_excluded AND {{ filters }}
+),
+
+suspicions AS (
+    SELECT
+        run_id,
+        'trainer rate disagrees' AS doubt,
+        coalesce(trainer_tokens_per_second, trainer_tokens_per_second_per_gpu * num_gpus) AS observed,
+        tokens_per_second AS expected,
+        tokens_per_second * $tolerance_pct / 100 AS allowed,
+        'tokens/s: the trainer''s estimate, and the real rate' AS figures
+    FROM ran
+    UNION ALL
+    SELECT
+        run_id, 'straggler GPU', gpu_compute_min_pct, coalesce(gpu_compute_max_pct, gpu_compute_avg_pct),
+        $straggler_pct, '% utilisation: the least and the most busy GPU'
+    FROM ran
+    WHERE num_gpus IS DISTINCT FROM 1
+    UNION ALL
+    SELECT run_id, 'MFU above 100', greatest(mfu_pct, reported_mfu_pct), 100, 0, '% of the dense peak, and its limit'
+    FROM ran
+    WHERE mfu_pct > 100 OR reported_mfu_pct > 100
+    UNION ALL
+    -- Tables round both figures, some to whole tokens.
+    SELECT
+        run_id, 'per-GPU rate contradicts total', stated_tokens_per_second_per_gpu, tokens_per_second_per_gpu,
+        1 + tokens_per_second_per_gpu / 50, 'tokens/s per GPU: as stated, and the total over the GPUs'
+    FROM ran
+    UNION ALL
+    SELECT
+        run_id, 'per-GPU rate contradicts total', trainer_tokens_per_second_per_gpu, trainer_tokens_per_second / num_gpus,
+        1 + trainer_tokens_per_second / num_gpus / 50, 'the trainer''s tokens/s per GPU: as stated, and its total over the GPUs'
+    FROM ran
+    UNION ALL
+    SELECT
+        run_id, 'outlier among repeats', rate, median_rate, median_rate * $tolerance_pct / 100,
+        'tokens/s: this run, and the median of its repeats'
+    FROM ran
+    WHERE n_repeats > 2
+)
+
+SELECT
+    doubt, -- What looks wrong.
+    model,
+    method,
+    gpu_model,
+    num_gpus,
+    seq_len,
+    batch_size,
+    observed, -- The figure in doubt.
+    expected, -- What it is set against.
+    observed / nullif(expected, 0) AS ratio, -- The first over the second.
+    figures, -- What the two are.
+    ran.run_id,
+    coalesce(is_published, false) AS is_published
+FROM suspicions
+INNER JOIN ran ON suspicions.run_id = ran.run_id
+WHERE abs(observed - expected) > allowed
+ORDER BY doubt, abs(observed / nullif(expected, 0) - 1) DESC, ran.run_id, figures
+
+-- notes
+SELECT concat('Rests on ', count(*), ' runs that ran; in doubt: ', (SELECT count(DISTINCT run_id) FROM answer), '.')
+FROM run_metrics
+WHERE outcome = 'ran' AND NOT is_excluded AND {{ filters }} AND EXISTS (SELECT 1 FROM answer)
+HAVING count(*) > 0

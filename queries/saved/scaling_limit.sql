@@ -1,0 +1,48 @@
+-- Where do more GPUs stop paying?
+-- One row per scaling curve: its first step, from one measured count to the next, that does not pay; else its last.
+-- param mode TEXT = 'strong' IN (strong, weak, best): fix the samples per step, those per GPU, or nothing
+-- param min_efficiency_pct DOUBLE = 70: a step pays if it keeps this share of the rate per GPU
+-- example: model=granite-7b-base min_efficiency_pct=90
+-- fixed: in strong and weak mode, all but the GPUs, the nodes and what the mode lets follow them.
+-- left out: runs that failed or are excluded, and curves of one point.
+-- empty: No configuration that matches ran on two GPU counts in this mode. Try mode=weak or mode=best.
+WITH points AS (
+    {{ curves }}
+),
+
+ranked AS (
+    SELECT
+        *,
+        step_efficiency_pct >= $min_efficiency_pct - 1e-9 AS pays,
+        row_number() OVER (
+            PARTITION BY curve_id
+            ORDER BY CASE WHEN step_efficiency_pct < $min_efficiency_pct - 1e-9 THEN num_gpus END NULLS LAST, num_gpus DESC
+        ) AS place,
+        sum(n_runs) OVER (PARTITION BY curve_id) AS n_curve_runs
+    FROM points
+)
+
+SELECT
+    model,
+    method,
+    gpu_model,
+    dtype,
+    seq_len,
+    batch_size,
+    CASE
+        WHEN pays THEN 'still pays' WHEN step_speedup < 1 THEN 'gets slower' ELSE 'stops paying'
+    END AS verdict, -- `stops paying`, `gets slower`, or `still pays` up to the largest count that ran.
+    prev_num_gpus, -- The step starts here: the last count that pays, unless the verdict is `still pays`.
+    num_gpus, -- The step ends here.
+    step_speedup,
+    step_efficiency_pct,
+    efficiency_pct,
+    base_num_gpus,
+    CAST(n_curve_runs AS BIGINT) AS n_runs, -- Runs on the curve.
+    global_batch_size,
+    enable_roce,
+    is_published,
+    curve_id
+FROM ranked
+WHERE place = 1
+ORDER BY is_published, model, method, gpu_model, dtype, seq_len, smallest_batch, curve_id
