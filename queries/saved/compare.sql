@@ -19,7 +19,10 @@ totals AS (
         breakdown,
         is_published,
         count(ratio) AS n_pairs,
-        median(ratio) AS median_ratio, -- Half of the pairs are above it.
+        -- Between two middle pairs it is their geometric mean, so that swapping the sides inverts it.
+        CASE
+            WHEN count(ratio) % 2 = 1 THEN median(ratio) ELSE exp(median(ln(ratio)))
+        END AS median_ratio, -- Half of the pairs are above it.
         avg(ln(ratio)) AS mean_log,
         stddev_samp(ln(ratio)) AS sd_log,
         min(ratio) AS min_ratio, -- The lowest of any pair.
