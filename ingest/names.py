@@ -11,16 +11,20 @@ from ingest.facts import facts
 NOT_KEY = "[^a-z0-9]"
 
 _PUBLISHERS = "meta-llama|ibm-granite|ibm|mistralai|qwen|deepseek-ai|nvidia|google|openai|mosaicml|moonshotai"
-_FAMILIES = "llama|granite|mixtral|mistral|qwen|gpt|deepseek|nemotron|mpt|gemma|kimi|allam"
-KNOWN_MODEL = rf"^(({_PUBLISHERS})/)?(meta-)?({_FAMILIES})[a-z0-9 ._-]*$"
+FAMILIES = "llama|granite|mixtral|mistral|qwen|gpt|deepseek|nemotron|mpt|gemma|kimi|allam"
+KNOWN_MODEL = rf"^(({_PUBLISHERS})/)?(meta-)?({FAMILIES})[a-z0-9 ._-]*$"
 # Applied in order to the lower-case name, if it is of a known family.
 MODEL_RULES = (
     (r"^[a-z-]+/", ""),
     (r"[ _]+", "-"),
     (r"^meta-", ""),
     (r"^(llama|gpt|qwen|nemotron|gemma)-(\d(\.\d)?|h)-", r"\1\2-"),
-    (r"^llama3([123])-", r"llama3.\1-"),
-    (r"^qwen25-?", "qwen2.5-"),
+    (r"^llama3-?([123])-(\d+b)", r"llama3.\1-\2"),
+    (r"^qwen25-?(vl|\d+(\.\d)?b)", r"qwen2.5-\1"),
+    (r"^(llama.*)-hf$", r"\1"),
+    # NVIDIA's older tables leave out the generation. Only one has these sizes; several have an 8b.
+    (r"^nemotron-22b$", "nemotron3-22b"),
+    (r"^nemotron-340b$", "nemotron4-340b"),
     (r"^deepseek([vr]\d)", r"deepseek-\1"),
 )
 
@@ -60,7 +64,10 @@ def name_key(text: str) -> str:
 def spellings(column: str) -> dict[str, str]:
     """The canonical name for the key of each known spelling of a GPU model, method or dtype."""
     if column == "gpu_model":
-        known = {row["name"]: f"{row['spellings']};NVIDIA {row['name']}" for row in facts("accelerators")}
+        known = {
+            row["name"]: f"{row['spellings']};{row['spellings'].replace('NVIDIA', '')};NVIDIA {row['name']}"
+            for row in facts("accelerators")
+        }
     else:
         known = _SPELLINGS[column]
     return {

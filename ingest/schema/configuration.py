@@ -40,7 +40,7 @@ SEQ_LEN = count(
     "seq_len",
     "Tokens per sample.",
     "tokens_per_sample;sequence_length;seq_length;seq;model_max_length;max_seq_len;max_seq_length;"
-    "context_length;max_target_length",
+    "context_length;max_target_length;packed_sequence_length",
 )
 MICRO_BATCH_SIZE = count(
     "micro_batch_size",
