@@ -62,7 +62,11 @@ MODELS = Table(
         Column("active_matmul_parameters", "int", "Those of them in matrix products.", minimum=1),
         Column("num_layers", "int", "Transformer layers.", minimum=1),
         Column("num_heads", "int", "Attention heads per layer.", minimum=1),
-        Column("head_size", "int", "Dimensions of one head.", minimum=1),
+        Column(
+            "head_size", "int", "Dimensions of one head; the mean, where keys and values differ.", minimum=1
+        ),
+        Column("sliding_window", "int", "Tokens that a sliding-window layer attends to.", minimum=1),
+        Column("num_sliding_layers", "int", "Layers with such a window.", minimum=0),
         Column("source", "text", "Where the figures come from."),
         shared.EXTRA,
     ),

@@ -22,6 +22,8 @@ SELECT
     coalesce(own.num_layers, facts.num_layers) AS num_layers,
     coalesce(own.num_heads, facts.num_heads) AS num_heads,
     coalesce(own.head_size, facts.head_size) AS head_size,
+    coalesce(own.sliding_window, facts.sliding_window) AS sliding_window,
+    coalesce(own.num_sliding_layers, facts.num_sliding_layers) AS num_sliding_layers,
     coalesce(own.source, facts.source) AS source,
     own.source_id, -- The user's file that gave it; NULL for shipped facts.
     own.source_line

@@ -83,8 +83,15 @@ with_facts AS (
         END AS peak_tflops, -- The accelerator's dense peak for the dtype.
         CASE WHEN run.method LIKE '%lora' THEN 4.0 WHEN run.method IN ('full', 'pretrain') THEN 6.0 END
         * CAST(shape.active_matmul_parameters AS DOUBLE)
-        + 6 * CAST(run.seq_len AS DOUBLE) * shape.num_layers * shape.num_heads * shape.head_size
-            AS flops_per_token, -- 6 × active matmul parameters (4 × for LoRA) + causal attention.
+        + 6 * shape.num_heads * shape.head_size * (
+            CAST(run.seq_len AS DOUBLE) * shape.num_layers
+            -- A window leaves out the corner of the causal triangle that lies beyond it.
+            - CASE
+                WHEN run.seq_len > shape.sliding_window
+                    THEN coalesce(shape.num_sliding_layers, 0) * power(run.seq_len - shape.sliding_window, 2) / run.seq_len
+                ELSE 0
+            END
+        ) AS flops_per_token, -- 6 × active matmul parameters (4 × for LoRA) + causal attention.
         price.usd_per_gpu_hour, -- The lowest current price of the accelerator.
         excluded.run_id IS NOT NULL AS is_excluded -- Whether a user told every answer to leave it out.
     FROM with_rate AS run

@@ -1,0 +1,156 @@
+"""A model's size and shape, counted from the keys of its Hugging Face `config.json`.
+
+Only known architectures are counted: the same keys mean other matrices in a state-space or an encoder model.
+Biases, which are under 0.1% of any of these, are left out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ingest.errors import SourceError
+
+
+@dataclass(frozen=True)
+class _Family:
+    # 3 where a gate multiplies the up projection.
+    mlp_matrices: int = 3
+    # What `tie_word_embeddings` is where the file leaves it out.
+    is_tied: bool = False
+    learns_positions: bool = False
+    norms: int = 2
+    # Of this many layers one sees the whole sequence, where the file has a window and lists no layer types.
+    full_attention_every: int | None = None
+
+
+_GPT = _Family(mlp_matrices=2, is_tied=True, learns_positions=True)
+_FAMILIES = {
+    **dict.fromkeys(["llama", "llama4_text", "mistral", "mixtral", "granite", "phi3"], _Family()),
+    **dict.fromkeys(["qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "granitemoe", "olmo2"], _Family()),
+    **dict.fromkeys(["deepseek_v2", "deepseek_v3", "kimi_k2"], _Family()),
+    **dict.fromkeys(["gpt2", "gpt_bigcode", "mpt"], _GPT),
+    **dict.fromkeys(["nemotron", "gpt_neox"], _Family(mlp_matrices=2)),
+    "gpt_oss": _Family(full_attention_every=2),
+    "gemma": _Family(is_tied=True),
+    "gemma2": _Family(is_tied=True, norms=4, full_attention_every=2),
+    "gemma3_text": _Family(is_tied=True, norms=4, full_attention_every=6),
+}
+WIDTH_KEYS = ("hidden_size", "n_embd", "d_model")
+_LAYER_KEYS = ("num_hidden_layers", "n_layer", "n_layers")
+_HEAD_KEYS = ("num_attention_heads", "n_head", "n_heads")
+_LARGEST = 10**7
+
+
+class _Config:
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+
+    def get(self, *keys: str, default: int = 0) -> int:
+        """The first of the keys that has a value other than 0."""
+        for key in keys:
+            value = self.values.get(key)
+            if value is not None and (type(value) is not int or not 0 <= value <= _LARGEST):
+                raise SourceError(f'"{key}" is {str(value)[:40]}, not a whole number up to {_LARGEST:,}.')
+            if value:
+                return int(value)
+        return default
+
+    def need(self, *keys: str) -> int:
+        if not (value := self.get(*keys)):
+            raise SourceError(f'it lacks "{keys[0]}". Add the key, or give the model as a row of a table.')
+        return value
+
+    def listed(self, key: str) -> list[Any] | None:
+        return value if isinstance(value := self.values.get(key), list) else None
+
+
+def is_known(model_type: object) -> bool:
+    return isinstance(model_type, str) and model_type in _FAMILIES
+
+
+def shape_of(values: Mapping[str, Any]) -> dict[str, int]:
+    """The columns of `models` that a config gives. Of an unknown architecture, only layers and heads."""
+    config = _Config(values)
+    if not is_known(values.get("model_type")):
+        stated = {"num_layers": config.get(*_LAYER_KEYS), "num_heads": config.get(*_HEAD_KEYS)}
+        return {name: value for name, value in stated.items() if value}
+    family = _FAMILIES[values["model_type"]]
+    width, layers, heads = config.need(*WIDTH_KEYS), config.need(*_LAYER_KEYS), config.need(*_HEAD_KEYS)
+    attention, head_size = _attention(config, width, heads)
+    mlp, active_mlp, routers = _mlps(config, family, width, layers)
+    output = config.need("vocab_size") * width
+    # Looked up or applied element by element, and the routers, which published FLOP counts leave out too.
+    others = (family.norms * layers + 1) * width + routers
+    others += 0 if values.get("tie_word_embeddings", family.is_tied) else output
+    attention_config = values.get("attn_config")
+    has_alibi = isinstance(attention_config, dict) and attention_config.get("alibi")
+    if family.learns_positions and not has_alibi:
+        others += config.get("n_positions", "max_seq_len") * width
+    matmul = layers * attention + active_mlp + output
+    if matmul + mlp + others >= 2**62:
+        raise SourceError("its sizes multiply to more parameters than any model has. Check the file.")
+    return {
+        "parameters": matmul - active_mlp + mlp + others,
+        "active_parameters": matmul + others,
+        "active_matmul_parameters": matmul,
+        "num_layers": layers,
+        "num_heads": heads,
+        "head_size": head_size,
+        **_windows(config, family, layers),
+    }
+
+
+def _attention(config: _Config, width: int, heads: int) -> tuple[int, int]:
+    """The weights of one layer's projections, and the size of a head."""
+    if latent := config.get("kv_lora_rank"):
+        plain, rotary, value = (config.need(f"{part}_head_dim") for part in ("qk_nope", "qk_rope", "v"))
+        rank, query = config.get("q_lora_rank"), heads * (plain + rotary)
+        weights = rank * (width + query) if rank else width * query
+        weights += width * (latent + rotary) + latent * heads * (plain + value) + heads * value * width
+        # Scores cost by the keys' size and their sum by the values', so the mean gives the right FLOPs.
+        return weights, (plain + rotary + value) // 2
+    size = config.get("head_dim", default=max(1, width // heads))
+    is_multi_query = config.values.get("multi_query", config.values["model_type"] == "gpt_bigcode")
+    key_heads = 1 if is_multi_query else config.get("num_key_value_heads", default=heads)
+    return 2 * width * size * (heads + key_heads), size
+
+
+def _mlps(config: _Config, family: _Family, width: int, layers: int) -> tuple[int, int, int]:
+    """Over all layers: the MLPs' weights, those that one token uses, and the routers'."""
+    per_unit = family.mlp_matrices * width
+    if family.learns_positions:
+        inner = config.get("n_inner", default=config.get("expansion_ratio", default=4) * width)
+    else:
+        inner = config.need("intermediate_size_mlp", "intermediate_size", "moe_intermediate_size")
+    experts = config.get("num_local_experts", "num_experts", "n_routed_experts")
+    if experts < 2:
+        return layers * per_unit * inner, layers * per_unit * inner, 0
+    expert = config.need("moe_intermediate_size", "intermediate_size")
+    shared_experts = config.get("n_shared_experts", default=int(config.values["model_type"] == "llama4_text"))
+    shared = config.get("shared_expert_intermediate_size", default=shared_experts * expert)
+    step = config.get("decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_freq", default=1)
+    sparse = (layers - config.get("first_k_dense_replace")) // step - len(
+        config.listed("mlp_only_layers") or ()
+    )
+    sparse = max(sparse, 0)
+    always = (layers - sparse) * inner + sparse * shared
+    chosen = config.need("num_experts_per_tok", "experts_per_token")
+    return (
+        per_unit * (always + sparse * experts * expert),
+        per_unit * (always + sparse * chosen * expert),
+        sparse * experts * width,
+    )
+
+
+def _windows(config: _Config, family: _Family, layers: int) -> dict[str, int]:
+    window = config.get("sliding_window")
+    if kinds := config.listed("layer_types"):
+        sliding = kinds.count("sliding_attention")
+    elif every := config.get("sliding_window_pattern", default=family.full_attention_every or 0):
+        sliding = layers - layers // every
+    elif config.values["model_type"].startswith("qwen"):
+        is_on = config.values.get("use_sliding_window")
+        sliding = max(0, layers - config.get("max_window_layers")) if is_on else 0
+    else:
+        sliding = layers
+    return {"sliding_window": window, "num_sliding_layers": sliding} if window and sliding else {}

@@ -1,0 +1,73 @@
+"""A Hugging Face `config.json`, which adds a row to `models`."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from ingest.document import Document
+from ingest.errors import SourceError, UnrecognisedError
+from ingest.facts import facts
+from ingest.model_shape import WIDTH_KEYS, is_known, shape_of
+from ingest.names import canonical
+from ingest.normalise.given import split_given
+from ingest.pieces import Batch, Note, Piece, Reader
+
+_ON_THE_HUB = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_IN_THE_CACHE = re.compile(r"/models--([^/]+)/snapshots/")
+
+
+def _recognise(document: Document) -> bool:
+    head = document.head
+    if not ('"model_type"' in head and '"vocab_size"' in head and head.lstrip().startswith("{")):
+        return False
+    if not any(f'"{key}"' in head for key in WIDTH_KEYS) or document.size > len(document.start):
+        return False
+    try:
+        return "model_type" in document.json
+    except SourceError:
+        # A damaged config should be reported as one. JSON Lines are some other reader's.
+        return document.name.endswith("config.json")
+
+
+def _name(document: Document, stated: object) -> str:
+    """From `--set`; else the name on the Hub, the file's, or its folder's."""
+    if given := split_given("models", document.options.set)[0].get("name"):
+        return given
+    if cached := _IN_THE_CACHE.search(document.path):
+        return cached[1].replace("--", "/")
+    *folders, file = document.path.split("/")
+    if document.path.startswith("hf://"):
+        return "/".join(folders[2:4]).partition("@")[0]
+    if isinstance(stated, str) and _ON_THE_HUB.fullmatch(stated):
+        return stated
+    stem = re.sub(r"[._-]?(config)?(\.json)?(\.gz|\.zst)?$", "", file).replace("--", "/")
+    named = [folder for folder in folders if folder and not re.fullmatch(r"checkpoint-\d+", folder)]
+    if not (stem or named):
+        raise SourceError("nothing says which model it describes. Give --set model=NAME")
+    return stem or named[-1]
+
+
+def _read(document: Document) -> Iterator[Piece]:
+    top = document.json
+    text = top.get("text_config")
+    config = text if isinstance(text, dict) else top
+    name = canonical("model", _name(document, top.get("_name_or_path")))
+    if not (shape := shape_of(config)):
+        raise UnrecognisedError("it is a model's config, but gives no layers or heads.")
+    yield Batch("models", pl.DataFrame([{"name": name, **shape, "source": document.path, "source_line": 1}]))
+    yield Note(f"It describes the model {name}. If your runs call it otherwise: --set model=NAME")
+    if config is not top:
+        yield Note("Only its language model is counted.")
+    if not is_known(config.get("model_type")):
+        yield Note(
+            f'The parameters of a "{config.get("model_type")}" model cannot be counted from its config, '
+            "so the formula gives no MFU for it. docs/mfu.md shows how to state them."
+        )
+    shipped = next((row for row in facts("models") if row["name"] == name), None)
+    counted = shape.get("active_matmul_parameters")
+    if shipped and counted and abs(counted / int(shipped["active_matmul_parameters"]) - 1) > 0.01:
+        yield Note(f"Its size differs from that of the shipped {name}, and takes its place in every MFU.")
+
+
+READER = Reader("hf-config", _recognise, _read)
