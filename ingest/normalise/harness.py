@@ -12,18 +12,20 @@ from ingest.normalise.cells import per_distinct
 from ingest.normalise.columns import Plan
 from ingest.normalise.switches import switch
 from ingest.pieces import DTYPES
-from ingest.schema import TABLES
+from ingest.schema import TABLES, Column
 
 NOT_RECORDED = -1.0
 DEFAULTS = {"framework": "fms-hf-tuning", "grad_accum": "4"}
 _ITS_HEADERS = {header_key(name) for name in ("fms_hf_tuning_version", "dataset_tokens_per_second")}
-# Values hold `-` and `.` too, as in `mixtral-8x7b-instruct-v0.1`. So a key has an underscore or no digit.
-_KEY = re.compile(r"(?:^|-)([a-z][a-z0-9]*(?:_[a-z0-9]+)+|[a-z]+)\.")
+# Values hold `-` and `.` too, as in `mixtral-8x7b-instruct-v0.1`. So a key has an underscore or no digit,
+# but for the harness's switch `bf16`.
+_KEY = re.compile(r"(?:^|-)([a-z][a-z0-9]*(?:_[a-z0-9]+)+|[a-z]+|bf16|fp16)\.")
 _EXPERIMENT = re.compile(
     r"(?P<task>finetune)[-_](?P<method>full|gptq[-_]lora|lora|pt)(?:-(?P<backend>fsdp|ddp|dp))?"
     r"(?:-r-(?P<r>\d+)-a-(?P<lora_alpha>\d+)-tm-(?P<target_modules>[a-z_]+))?(?P<rest>.*)"
 )
 _CACHED = 1 << 14
+_DEFAULT_BACKENDS = {("distributed_backend", "FSDP"), ("distributed_backend", "NONE")}
 _KEYS_OF_COLUMNS = {
     "model_name": "model",
     "gpu_model": "gpu_model",
@@ -79,8 +81,9 @@ def with_harness_facts(rows: pl.DataFrame) -> pl.DataFrame:
 def _without_known_values(rows: pl.DataFrame) -> pl.Series:
     """Identifiers less the values that columns hold. Few distinct ones remain to be parsed."""
     keys = {key: name for key, name in _KEYS_OF_COLUMNS.items() if name in rows.columns}
+    # With the hyphen, `batch_size.8` leaves `eval_batch_size.8` alone.
     known = {
-        f"{key}.{value}": f"{key}."
+        f"-{key}.{value}": f"-{key}."
         for key, name in keys.items()
         for value in rows[name].drop_nulls().unique()
     }
@@ -128,17 +131,20 @@ def _sorted(facts: dict[str, str]) -> tuple[dict[str, object], str]:
         found = meaning("runs", key)
         if not text or maps.setting_value("", text) == "-1":
             continue
-        if found is None:
-            settings[key] = text
-        elif (value := _typed(TABLES["runs"].columns[found.column].type, text)) is not None:
+        if found and found.column == "fast_kernels":
+            columns[found.column] = kernel_list(text)
+        elif found and (value := _typed(TABLES["runs"].columns[found.column], text)) is not None:
             columns[found.column] = value
+        elif key not in _KEYS_OF_COLUMNS and (key, text.upper()) not in _DEFAULT_BACKENDS:
+            settings[key] = text
     return columns, maps.encode(settings)
 
 
-def _typed(kind: str, text: str) -> object:
-    if kind == "int":
-        return int(float(text)) if re.fullmatch(r"[1-9]\d{0,8}(\.0+)?", text) else None
-    return switch(text) if kind == "bool" else text if kind == "text" else None
+def _typed(column: Column, text: str) -> object:
+    if column.type == "int":
+        is_count = re.fullmatch(r"\d{1,9}(\.0+)?", text) and float(text) >= (column.minimum or 0)
+        return int(float(text)) if is_count else None
+    return switch(text) if column.type == "bool" else text if column.type == "text" else None
 
 
 def kernel_list(text: str) -> str | None:
