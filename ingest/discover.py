@@ -1,10 +1,11 @@
-"""Turn what the user names (files, folders, globs, `-`) into the files to read."""
+"""Turn what the user names (files, folders, globs, `-`, `hf://` addresses) into the files to read."""
 
 import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ingest import hub
 from ingest.errors import SourceError
 from ingest.options import FILE_NAME
 
@@ -26,6 +27,8 @@ class Input:
 
 def absolute(name: str) -> str:
     """The form in which a name is remembered."""
+    if name.startswith(hub.SCHEME):
+        return hub.SCHEME + name.removeprefix(hub.SCHEME).rstrip("/")
     if name == STDIN or name.startswith(EXAMPLES) or "://" in name:
         return name
     return os.path.realpath(os.path.expanduser(name))
@@ -38,8 +41,11 @@ def discover(root: str) -> list[Input]:
     if root == EXAMPLES:
         found = (path for path in _walk(_EXAMPLES_FOLDER) if not path.endswith("README.md"))
         return [Input(EXAMPLES + os.path.relpath(path, _EXAMPLES_FOLDER), path, True) for path in found]
+    if root.startswith(hub.SCHEME):
+        revision, files = hub.download(root)
+        return [Input(path, local, named=len(files) == 1, revision=revision) for path, local in files.items()]
     if "://" in root:
-        raise SourceError("only files on this machine can be read. Download it first.")
+        raise SourceError("only files on this machine and hf:// addresses can be read. Download it first.")
     if os.path.isdir(root):
         return [Input(path, path, named=False) for path in _walk(root)]
     if os.path.exists(root):
