@@ -1,0 +1,123 @@
+-- The jobs of XL-ML dashboards as runs, with their metrics and metadata. One row per job that was not missed.
+WITH jobs AS (
+    SELECT *
+    FROM stored.xlml_jobs
+    QUALIFY row_number() OVER (PARTITION BY job_uuid ORDER BY "timestamp" DESC NULLS LAST, job_status, row_key) = 1
+),
+
+metrics AS (
+    SELECT job_uuid, metric_key, target, median(metric_value * factor) AS amount
+    FROM stored.xlml_metrics
+    WHERE metric_value IS NOT NULL
+    GROUP BY ALL
+),
+
+measured AS (
+    SELECT
+        job_uuid,
+        median(amount) FILTER (WHERE target = 'tokens_per_second') AS tokens_per_second,
+        median(amount) FILTER (WHERE target = 'tokens_per_second_per_gpu') AS tokens_per_second_per_gpu,
+        median(amount) FILTER (WHERE target = 'samples_per_second') AS samples_per_second,
+        median(amount) FILTER (WHERE target = 'step_seconds') AS step_seconds,
+        median(amount) FILTER (WHERE target = 'runtime_seconds') AS runtime_seconds,
+        median(amount) FILTER (WHERE target = 'tflops_per_gpu') AS tflops_per_gpu,
+        median(amount) FILTER (WHERE target = 'reported_mfu_pct') AS reported_mfu_pct,
+        bool_or(target <> 'extra' AND metric_key LIKE '%per_device%') AS is_per_device
+    FROM metrics
+    WHERE amount > 0
+    GROUP BY job_uuid
+),
+
+described AS (
+    SELECT
+        job_uuid,
+        max(value) FILTER (WHERE target = 'model') AS model,
+        max(metadata_value) FILTER (WHERE target = 'model') AS source_model,
+        max(value) FILTER (WHERE target = 'method') AS method,
+        -- MaxText's `hardware: tpu` names the accelerator too, but a slice says more.
+        first(value ORDER BY chips DESC NULLS LAST, map_key) FILTER (WHERE target = 'gpu_model') AS gpu_model,
+        first(metadata_value ORDER BY chips DESC NULLS LAST, map_key) FILTER (WHERE target = 'gpu_model')
+            AS source_gpu_model,
+        max(chips) AS chips,
+        max(value) FILTER (WHERE target = 'dtype') AS dtype,
+        max(value) FILTER (WHERE target = 'framework') AS framework,
+        max(value) FILTER (WHERE target = 'framework_version') AS framework_version,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'num_gpus') AS num_gpus,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'num_nodes') AS num_nodes,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'num_slices') AS num_slices,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'seq_len') AS seq_len,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'grad_accum') AS grad_accum,
+        max(TRY_CAST(value AS BIGINT)) FILTER (WHERE target = 'global_batch_size') AS global_batch_size
+    FROM stored.xlml_metadata
+    GROUP BY job_uuid
+),
+
+entries AS (
+    SELECT job_uuid, target, map_key, max(value) AS value
+    FROM (
+        SELECT job_uuid, target, map_key, value FROM stored.xlml_metadata
+        UNION ALL SELECT job_uuid, target, metric_key, CAST(amount AS TEXT) FROM metrics
+        UNION ALL SELECT job_uuid, 'settings', 'test', test FROM jobs
+        UNION ALL SELECT job_uuid, 'extra', 'owner', owner FROM jobs
+        UNION ALL SELECT job_uuid, 'settings', unnest(map_keys(settings)), unnest(map_values(settings)) FROM jobs
+        UNION ALL SELECT job_uuid, 'extra', unnest(map_keys(extra)), unnest(map_values(extra)) FROM jobs
+    )
+    WHERE target IN ('settings', 'extra') AND value IS NOT NULL
+    GROUP BY ALL
+),
+
+maps AS (
+    SELECT job_uuid, target, '{' || string_agg(to_json(map_key) || ':' || to_json(value), ',' ORDER BY map_key) || '}' AS json
+    FROM entries
+    GROUP BY ALL
+),
+
+joined AS (
+    SELECT
+        jobs.job_uuid,
+        jobs.job_name AS run_name,
+        -- Under one unknown model, different tests would pass for one workload.
+        coalesce(described.model, jobs.model, jobs.test) AS model,
+        described.source_model,
+        coalesce(described.method, jobs.method) AS method,
+        coalesce(described.gpu_model, jobs.gpu_model) AS gpu_model,
+        described.source_gpu_model,
+        coalesce(described.chips * coalesce(described.num_slices, 1), described.num_gpus, jobs.num_gpus) AS num_gpus,
+        coalesce(described.num_nodes, jobs.num_nodes) AS num_nodes,
+        coalesce(described.seq_len, jobs.seq_len) AS seq_len,
+        described.grad_accum,
+        coalesce(described.global_batch_size, jobs.global_batch_size) AS global_batch_size,
+        coalesce(described.dtype, jobs.dtype) AS dtype,
+        coalesce(described.framework, jobs.framework) AS framework,
+        coalesce(described.framework_version, jobs.framework_version) AS framework_version,
+        jobs.is_published,
+        jobs.job_status = 0 AS is_valid,
+        measured.* EXCLUDE (job_uuid),
+        jobs."timestamp" AS measured_at,
+        coalesce(settings_map.json, '{}') AS settings,
+        coalesce(extra_map.json, '{}') AS extra,
+        jobs.source_id,
+        jobs.source_line,
+        jobs.row_key
+    FROM jobs
+    LEFT JOIN measured ON jobs.job_uuid = measured.job_uuid
+    LEFT JOIN described ON jobs.job_uuid = described.job_uuid
+    LEFT JOIN maps AS settings_map ON jobs.job_uuid = settings_map.job_uuid AND settings_map.target = 'settings'
+    LEFT JOIN maps AS extra_map ON jobs.job_uuid = extra_map.job_uuid AND extra_map.target = 'extra'
+    WHERE jobs.job_status <> 2
+),
+
+counted AS (
+    -- On these generations, JAX shows each of a chip's two cores as a device.
+    SELECT *, CASE WHEN is_per_device AND gpu_model IN ('TPU-v2', 'TPU-v3', 'TPU-7x') THEN 2 ELSE 1 END AS devices
+    FROM joined
+)
+
+SELECT
+    substr(md5('xlml ' || job_uuid), 1, 16) AS run_id,
+    job_uuid AS identifier,
+    * EXCLUDE (job_uuid, is_per_device, devices, tokens_per_second_per_gpu, tflops_per_gpu),
+    tokens_per_second_per_gpu * devices AS tokens_per_second_per_gpu,
+    tflops_per_gpu * devices AS tflops_per_gpu
+FROM counted
+ORDER BY run_id
