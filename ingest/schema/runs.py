@@ -2,6 +2,7 @@
 
 from ingest.schema import configuration as shared
 from ingest.schema.configuration import count
+from ingest.schema.jobs import CLUSTER
 from ingest.schema.model import Column, Table
 
 
@@ -38,6 +39,7 @@ RUN_COLUMNS = (
     Column("experiment_id", "text", "The source's id of the experiment.", aliases="experiment_identifier"),
     Column("run_name", "text", "The name that the run was given."),
     Column("job_id", "text", "The scheduler job that ran it; see `jobs`.", aliases="slurm_job_id"),
+    CLUSTER,
     shared.MODEL,
     shared.METHOD,
     shared.GPU_MODEL,
@@ -95,6 +97,16 @@ RUN_COLUMNS = (
         "seconds",
     ),
     _amount("runtime_seconds", "From the first step to the last.", "train_runtime;runtime", "seconds"),
+    Column("num_tokens", "int", "Tokens consumed, as the trainer counted them.", "measure", minimum=0),
+    Column(
+        "n_steps", "int", "Optimizer steps that the rate and `step_seconds` rest on.", "measure", minimum=0
+    ),
+    Column(
+        "rate_basis", "text", "For a log: `steady state`, or `whole run` if its steps give no rate.", "note"
+    ),
+    Column(
+        "problem", "text", "What casts doubt on the run, such as a NaN loss; NULL if nothing does.", "note"
+    ),
     _amount(
         "trainer_tokens_per_second",
         "The trainer's own estimate. It counts padding and planned steps: no stand-in for the real rate.",

@@ -1,0 +1,69 @@
+"""The time at the start of a log's line, in any of the forms that loggers write."""
+
+import polars as pl
+
+from ingest.normalise.dates import to_utc
+
+_DATED = r"\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d\b)?"
+# absl writes `I0317 09:59:16.246152`, with no year.
+_YEARLESS = r"\b[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+"
+STAMP = rf'^.{{0,100}}?({_DATED}|{_YEARLESS}|"time_ms": \d{{13}})'
+_DAY = 86_400
+
+
+def read_stamps(stamps: pl.Series, timezone: str | None) -> pl.DataFrame:
+    """`logged_at` where the date is whole, `is_utc`, `clock_seconds`, and the `stamp_tick` of its last digit."""
+    stamp, written = pl.col("stamp"), pl.col("written")
+    zone = stamp.str.extract(r"(Z|[-+]\d\d:?\d\d)$").str.replace(":", "")
+    sign = pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
+    east = zone.str.slice(1, 2).cast(pl.Int64, strict=False) * 60 + zone.str.slice(3).cast(
+        pl.Int64, strict=False
+    )
+    is_yearless = stamp.str.head(1).is_in(["I", "W", "E", "F"])
+    text = (
+        pl.when(is_yearless)
+        # A leap year, which has every day.
+        .then(pl.format("2000-{}-{}", stamp.str.slice(1, 2), stamp.str.slice(3)))
+        .otherwise(stamp.str.replace_many({"/": "-", "T": " ", ",": "."}))
+        .str.extract(r"^(.{19}(?:\.\d{1,6})?)")
+    )
+    epoch = stamp.str.strip_prefix('"time_ms": ').cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+    moment = pl.coalesce(
+        epoch.cast(pl.Datetime("us")),
+        pl.when(is_yearless)
+        .then(written)
+        .when(zone.is_null())
+        .then(to_utc(written, timezone))
+        .otherwise(written - pl.duration(minutes=sign * east.fill_null(0))),
+    )
+    return (
+        pl.LazyFrame({"stamp": stamps})
+        .with_columns(written=text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False))
+        .with_columns(moment=moment)
+        .select(
+            logged_at=pl.when(~is_yearless).then("moment"),
+            is_utc=zone.is_not_null() | epoch.is_not_null() | (timezone is not None),
+            clock_seconds=pl.col("moment").dt.epoch("us") / 1e6,
+            stamp_tick=pl.when(stamp.str.contains('[.,"]')).then(1e-3).otherwise(1.0),
+        )
+        .collect()
+    )
+
+
+class Calendar:
+    """Keeps a clock without a year running through New Year, and through a February of 28 days."""
+
+    def __init__(self) -> None:
+        self._last: float | None = None
+        self._shift = 0.0
+
+    def unwrapped(self, times: pl.DataFrame) -> pl.Series:
+        clock = pl.when(pl.col("logged_at").is_null()).then("clock_seconds")
+        before = clock.forward_fill().shift().fill_null(pl.lit(self._last, pl.Float64))
+        leap_day = 11_016  # 2000-02-29
+        skips_it = (before // _DAY == leap_day - 1) & (clock // _DAY == leap_day + 1)
+        jump = pl.when(clock < before - 300 * _DAY).then(366 * _DAY).when(skips_it).then(-_DAY).otherwise(0)
+        shifted = times.select(clock=clock, shift=jump.cum_sum() + self._shift)
+        if (known := shifted["clock"].drop_nulls()).len():
+            self._last, self._shift = known[-1], shifted["shift"][-1]
+        return (shifted["clock"] + shifted["shift"]).fill_null(times["clock_seconds"]).alias("clock_seconds")

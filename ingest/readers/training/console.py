@@ -1,0 +1,141 @@
+"""A trainer's console output, among whatever else a job printed. Only lines with a known literal are read."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import polars as pl
+
+from ingest.document import HEAD_BYTES, Document
+from ingest.job_names import job_id_of
+from ingest.pieces import Batch, Note, Piece, Reader
+from ingest.readers.training import failures, hf_console, maxtext, megatron, mlperf, nemo, torchtitan
+from ingest.readers.training.clock import STAMP, Calendar, read_stamps
+from ingest.readers.training.given import described
+from ingest.readers.training.logged_run import FIELDS
+from ingest.readers.training.splitter import Splitter
+from ingest.readers.training.trainer import TEXT, Trainer
+
+TRAINERS = {
+    module.TRAINER.name: module.TRAINER
+    for module in (mlperf, megatron, nemo, torchtitan, maxtext, hf_console, failures)
+}
+_LITERALS = [literal for trainer in TRAINERS.values() for literal in trainer.literals]
+_EVIDENCE_LITERALS = [literal for trainer in TRAINERS.values() for literal in trainer.evidence_literals]
+_EVIDENCE = "|".join(f"(?:{trainer.evidence})" for trainer in TRAINERS.values())
+_COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
+# srun --label, torchrun, mpirun --tag-output, and DeepSpeed's pdsh.
+_RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"
+# These quote logs, and are none.
+_PROSE = (".md", ".rst", ".html", ".ipynb", ".py", ".sh")
+_LONGEST = 4000
+# So many lines at a time bound the memory.
+_LINES = 50_000
+_LINE = pl.Schema(
+    {
+        **{name: FIELDS[name] for name in ("progress", "step", "logged_loss", "live_slices", "values")},
+        "run_name": pl.String(),
+        "text": pl.String(),
+    }
+)
+
+
+def _recognise(document: Document) -> bool:
+    if document.name.lower().endswith(_PROSE) or not document.head:
+        return False
+    # A table in JSON may quote an error.
+    if re.match(r'\s*(\[\s*)?\{\s*"', document.head) and '"perf/step_time_seconds"' not in document.head:
+        return False
+    if len(document.start) < HEAD_BYTES and not any(each in document.head for each in _EVIDENCE_LITERALS):
+        return False
+    return any(
+        _cleaned(lines.filter(TEXT.str.contains_any(_EVIDENCE_LITERALS)))["text"]
+        .str.contains(_EVIDENCE)
+        .any()
+        for lines in document.lines()
+    )
+
+
+def _cleaned(lines: pl.DataFrame) -> pl.DataFrame:
+    """Without colour codes, and with each redrawing of a progress bar as a line."""
+    if lines["text"].str.contains("\r", literal=True).any():
+        lines = (
+            lines.with_columns(TEXT.str.split("\r")).explode("text").filter(TEXT.str.contains_any(_LITERALS))
+        )
+    return lines.with_columns(TEXT.str.replace_all(_COLOURS, ""))
+
+
+def _candidates(document: Document) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """The lines that may be of interest, and whether each frame is a last line that lacks its line end."""
+    first = 1
+    for block in document.blocks():
+        lines = pl.read_lines(block, name="text", row_index_name="source_line", row_index_offset=first)
+        first += lines.height
+        lines = lines.with_columns(pl.col("source_line").cast(pl.Int64), next_text=TEXT.shift(-1))
+        lines = lines.filter(TEXT.str.contains_any(_LITERALS))
+        for part in lines.iter_slices(_LINES):
+            yield _cleaned(part), not block.endswith(b"\n")
+
+
+def _parsed(lines: pl.DataFrame, trainers: Iterable[Trainer]) -> pl.DataFrame:
+    """The steps with their fields and the other lines with their text, for each trainer that they may be of."""
+    lines = lines.with_row_index("order").with_columns(
+        rank=TEXT.str.extract(_RANK), stamp=TEXT.str.extract(STAMP)
+    )
+    common = ("order", "source_line", "rank", "stamp")
+    parts = []
+    for trainer in trainers:
+        own = lines.filter(TEXT.str.contains_any(list(trainer.literals)))
+        if own.height:
+            is_step, name = own["text"].str.contains(trainer.step), pl.lit(trainer.name).alias("trainer")
+            parts.append(own.filter(~is_step).select(*common, name, TEXT.str.head(_LONGEST)))
+            if is_step.any():
+                fields = {
+                    "step": trainer.fields["progress"],
+                    "values": pl.lit(None, pl.String),
+                    **trainer.fields,
+                }
+                parts.append(own.lazy().filter(is_step).select(*common, name, **fields).collect())
+    empty = lines.clear().select(*common, trainer=pl.lit(""))
+    return pl.concat([empty, _LINE.to_frame(), *parts], how="diagonal").sort("order", maintain_order=True)
+
+
+def _unreadable(lines: pl.DataFrame) -> Batch:
+    # The line itself is not kept: other output, with a key in it, may have run into it.
+    reason = pl.lit("the step's number cannot be read. Other output may have run into the line.")
+    return Batch("rejects", lines.select("source_line", reason=reason))
+
+
+def _context(document: Document, line: int) -> str:
+    return "\n".join([str(job_id_of(document.path)), *document.head.split("\n", line)[: line - 1]])
+
+
+def _read(document: Document) -> Iterator[Piece]:
+    splitter, calendar = Splitter(TRAINERS, partial(_context, document)), Calendar()
+    trainers = list(TRAINERS.values())
+    for lines, is_unended in _candidates(document):
+        if is_unended:
+            is_whole = lines["text"].str.contains("|".join(f"(?:{each.whole})" for each in _owners(lines)))
+            if not is_whole.all():
+                yield Note("Its last line has no line end and may be cut, so it was left out.")
+            lines = lines.filter(is_whole)
+        parsed = _parsed(lines, trainers)
+        if mlperf.TRAINER is trainers[0] and (parsed["trainer"] == mlperf.TRAINER.name).any():
+            # The framework under an MLPerf run prints the same steps in its own way.
+            trainers = [failures.TRAINER, mlperf.TRAINER]
+            parsed = parsed.filter(pl.col("trainer").is_in([each.name for each in trainers]))
+        is_bad = TEXT.is_null() & ~pl.col("progress").is_between(0, 2**53).fill_null(False)
+        yield _unreadable(parsed.filter(is_bad))
+        parsed = parsed.filter(~is_bad)
+        times = read_stamps(parsed["stamp"], document.options.timezone)
+        yield from splitter.take(parsed.hstack(times.with_columns(calendar.unwrapped(times))))
+    yield from splitter.finish()
+    job_id = job_id_of(document.path)
+    yield from described([run.summary() | {"file_job_id": job_id} for run in splitter.runs], document.options)
+
+
+def _owners(lines: pl.DataFrame) -> list[Trainer]:
+    return [each for each in TRAINERS.values() if lines["text"].str.contains_any(list(each.literals)).any()]
+
+
+READER = Reader("trainer log", _recognise, _read, shares=True)

@@ -1,0 +1,44 @@
+"""What the user adds to a log with `--set`, and what is still unknown after that."""
+
+from collections.abc import Iterator
+
+from ingest.normalise.given import split_given
+from ingest.options import Options
+from ingest.pieces import Note, Piece
+from ingest.readers.training.logged_run import summaries
+from ingest.readers.training.trainer import Facts
+from ingest.tpu import parse_slice
+
+_WANTED = ("model", "method", "gpu_model", "num_gpus", "seq_len", "global_batch_size", "dtype")
+
+
+def slice_facts(options: Options) -> Facts:
+    """`v6e-32` names one slice, of which an elastic run has several. `4x v6e-32` names them all."""
+    name = split_given("runs", options.set)[0].get("gpu_model", "")
+    if (found := parse_slice(name)) is None:
+        return {}
+    one = next(filter(None, (parse_slice(name[start:]) for start in range(len(name) - 1, -1, -1))))
+    return {"gpu_model": found[0], "chips_per_slice": one[1], "num_gpus": found[1] if found != one else None}
+
+
+def described(runs: list[Facts], options: Options) -> Iterator[Piece]:
+    """The rows of a file's runs, and a note of what they lack."""
+    tpu = slice_facts(options)
+    runs = [tpu | {name: value for name, value in run.items() if value is not None} for run in runs]
+    if runs:
+        yield summaries(runs)
+    if not any(run["n_records"] for run in runs):
+        yield Note("It holds no training step yet. Ingest it again when it has grown.")
+        return
+    given = {*split_given("runs", options.set)[0]}
+    stand_ins = {"num_gpus": ("num_replicas", "chips_per_slice"), "global_batch_size": ("has_batch",)}
+    missing = [
+        name
+        for name in _WANTED
+        if name not in given and any(not any(map(run.get, (name, *stand_ins.get(name, ())))) for run in runs)
+    ]
+    if missing:
+        yield Note(
+            f"It does not say {', '.join(missing)}. What the run's launch, job and other files do not say "
+            f"either stays NULL, unless you give it: --set {missing[0]}=..."
+        )

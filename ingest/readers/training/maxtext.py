@@ -1,0 +1,79 @@
+"""MaxText: `completed step: 3, seconds: 5.4, ...` or its metrics file, and the lines of elastic training."""
+
+import polars as pl
+
+from ingest.readers.training.trainer import NAME, TEXT, Trainer, number
+
+_STEP = r'completed step: \d+,|"perf/step_time_seconds": .*\}\s*$'
+_SETTINGS = {
+    "max_target_length": "seq_len",
+    "global_batch_size_to_train_on": "global_batch_size",
+    "gradient_accumulation_steps": "grad_accum",
+}
+
+
+def _field(printed: str, in_file: str, closed: str = ",") -> pl.Expr:
+    return number(f'(?:{printed}|"{in_file}"): ', closed)
+
+
+TRAINER = Trainer(
+    name="maxtext",
+    literals=(
+        "completed step: ",
+        '"perf/step_time_seconds"',
+        *(
+            f"Config param {name}: "
+            for name in (*_SETTINGS, "run_name", "model_name", "dtype", "quantization")
+        ),
+        "Jax Version: ",
+        "TFRT TPU ",
+        "Num_devices: ",
+        "Elastic ",
+        "Slice down event",
+        "Scale up requested",
+        " slices. Poll interval",
+        "Sufficient slices active",
+        "in-memory snapshot at step",
+        "estoring checkpoint from",
+        "restoring from this run's directory",
+        "checkpoint at step",
+        "checkpoint save for step",
+    ),
+    evidence=rf"{_STEP}|System Information: Jax Version: ",
+    evidence_literals=("completed step: ", '"perf/step_time_seconds"', "Jax Version: "),
+    step=_STEP,
+    fields={
+        "progress": _field("completed step", "step", "[,}]"),
+        "logged_seconds": _field(", seconds", "perf/step_time_seconds", "[,}]"),
+        "logged_tflops": _field("TFLOP/s/device", "perf/per_device_tflops_per_sec", "[,}]"),
+        "logged_device_rate": _field("Tokens/s/device", "perf/per_device_tokens_per_sec", "[,}]"),
+        "logged_weights": _field("total_weights", "learning/total_weights", "[,}]"),
+        "logged_loss": _field(", loss", "learning/loss", ""),
+        "live_slices": number("live slice count: ", ","),
+        "run_name": TEXT.str.extract(f'"run_name": "({NAME})"'),
+    },
+    whole=r", loss: (?:-?\d+\.\d{3}|nan|inf)|\}\s*$",
+    marks={
+        **{rf"Config param {theirs}: (?P<{ours}>\d+)\s*$": None for theirs, ours in _SETTINGS.items()},
+        rf"Config param run_name: (?P<run_name>{NAME})$": None,
+        rf"Config param model_name: (?!default)(?P<model>{NAME})$": None,
+        r"Config param dtype: (?:DType\.)?(?P<dtype>\w{1,20})\s*$": None,
+        r"Config param quantization: (?:QuantizationType\.)?(?P<dtype>(?i:int8|fp8))": None,
+        r"System Information: Jax Version: ": "start",
+        r"TFRT (?P<gpu_model>TPU v\d\w?(?: lite)?)\s*$": None,
+        r"Num_devices: (?P<num_gpus>\d+),": None,
+        r"Elastic event detected|Slice down event detected": "slice_loss",
+        r"Scale up requested": "scale_up_request",
+        r"Elastic attempt (?!1\b)\d": "retry",
+        r"Waiting for \d+ slices\. Poll interval": "slice_wait",
+        r"Sufficient slices active: (?P<live_slices>\d+) ": "slices_ready",
+        r"Saving in-memory snapshot at step (?P<step>\d+)": "snapshot",
+        r"Restoring the in-memory snapshot at step (?P<step>\d+)": "restore",
+        r"Restoring checkpoint from (?:\S*/(?P<step>\d+)\b)?": "restore",
+        r"restoring from this run's directory (?:latest )?step (?P<step>\d+)": "restore",
+        r"(?i:saved a checkpoint at|Started an asynchronous checkpoint save for) step (?P<step>\d+)": "checkpoint",
+    },
+    # The first step holds the compilation, and the second is timed before the device has done it.
+    warmup_records=2,
+    is_averaged=False,
+)

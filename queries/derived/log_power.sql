@@ -1,0 +1,78 @@
+-- What nvidia-smi measured during each logged run's steps, after the warm-up.
+-- needs: gpu_samples
+WITH windows AS (
+    SELECT
+        run_id,
+        facts.job_id,
+        facts.run_name,
+        facts.is_utc,
+        parse_dirpath(facts.path) AS folder,
+        rates.num_gpus,
+        rates.steady_from,
+        rates.steady_until
+    FROM stored.log_rates AS rates
+    INNER JOIN stored.log_facts AS facts USING (run_id)
+    WHERE rates.steady_from < rates.steady_until
+),
+
+-- A file of samples belongs to the run that it names, else to its job, else to the logs in its folder.
+samples AS (
+    SELECT
+        sample.*,
+        files.path,
+        coalesce('run ' || sample.run_name, 'job ' || sample.job_id, 'folder ' || parse_dirpath(files.path)) AS owner
+    FROM stored.gpu_samples AS sample
+    INNER JOIN stored.sources AS files ON sample.source_id = files.source_id
+),
+
+owners AS (
+    SELECT *, unnest(['run ' || run_name, 'job ' || job_id, 'folder ' || folder]) AS owner FROM windows
+),
+
+-- Two runs at once in one folder or job: a sample may be of either.
+sole_owners AS (
+    SELECT *
+    FROM owners
+    WHERE owner IS NOT NULL
+    WINDOW in_time AS (PARTITION BY owner ORDER BY steady_from, run_id)
+    QUALIFY coalesce(lead(steady_from) OVER in_time >= steady_until, true)
+        AND coalesce(max(steady_until) OVER (in_time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) <= steady_from, true)
+),
+
+each_gpu AS (
+    SELECT
+        run.run_id,
+        run.num_gpus,
+        samples.path,
+        samples.gpu_id,
+        min(samples.gpu_model) AS gpu_model,
+        avg(samples.draw_watts) AS watts,
+        avg(samples.busy_pct) AS busy_pct,
+        max(samples.used_memory_gib) AS memory_gib,
+        max(100 * samples.used_memory_gib / nullif(samples.total_memory_gib, 0)) AS memory_pct
+    FROM samples
+    ASOF JOIN sole_owners AS run ON samples.owner = run.owner AND samples.sampled_at >= run.steady_from
+    WHERE samples.sampled_at <= run.steady_until AND samples.is_utc = run.is_utc
+    GROUP BY ALL
+),
+
+-- A node may have more GPUs than the run used.
+used AS (
+    SELECT *
+    FROM each_gpu
+    QUALIFY coalesce(
+        row_number() OVER (PARTITION BY run_id ORDER BY busy_pct DESC, watts DESC, path, gpu_id) <= num_gpus, true
+    )
+)
+
+SELECT
+    run_id,
+    CASE WHEN count(DISTINCT gpu_model) = 1 THEN min(gpu_model) END AS gpu_model,
+    nullif(avg(watts), 0) AS gpu_power_avg_watts,
+    min(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_min_watts,
+    max(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_max_watts,
+    avg(busy_pct) AS gpu_compute_avg_pct,
+    max(memory_gib) AS peak_memory_gib,
+    max(memory_pct) AS gpu_memory_peak_pct
+FROM used
+GROUP BY run_id

@@ -1,0 +1,146 @@
+-- The runs of trainer logs and of goodput records, with the columns of `runs`.
+-- needs: log_facts, goodput_records
+WITH joined AS (
+    SELECT
+        facts AS fact,
+        rates AS rate,
+        power,
+        coalesce(rates.token_rate, rates.device_rate, rates.sample_rate, rates.step_seconds) IS NOT NULL AS is_steady,
+        -- After a resumption the trainer's totals count the earlier sessions, and its runtime does not.
+        CASE WHEN facts.is_resumed IS NULL THEN facts.runtime_seconds END AS whole_seconds,
+        CASE WHEN rates.token_rate IS NULL THEN facts.num_tokens / whole_seconds END AS whole_token_rate,
+        CASE WHEN NOT is_steady THEN whole_seconds / facts.total_steps_run END AS whole_step_seconds,
+        CASE
+            WHEN facts.log_ending = 'out_of_memory' THEN 'out of memory'
+            WHEN facts.log_ending = 'finish' THEN NULL
+            WHEN facts.log_ending = 'abort' THEN 'it did not reach the target quality'
+            WHEN facts.log_ending = 'host_out_of_memory' THEN 'out of memory on the host'
+            WHEN facts.job_state = 'OUT_OF_MEMORY' THEN 'out of memory on the host'
+            WHEN facts.log_ending = 'crash' AND rates.run_id IS NULL THEN 'it crashed before its first logged step'
+        END AS failure
+    FROM stored.log_facts AS facts
+    LEFT JOIN stored.log_rates AS rates ON facts.run_id = rates.run_id
+    LEFT JOIN stored.log_power AS power ON facts.run_id = power.run_id
+),
+
+-- MLPerf's clock runs from one event to the other.
+timed AS (
+    SELECT
+        blocks.run_id,
+        min(records.logged_at) AS first_event_at,
+        epoch(
+            max(records.logged_at) FILTER (WHERE records.record_kind IN ('finish', 'abort'))
+            - min(records.logged_at) FILTER (WHERE records.record_kind = 'run_start')
+        ) AS seconds
+    FROM stored.log_records AS records
+    INNER JOIN stored.log_blocks AS blocks ON records.block_key = blocks.block_key
+    WHERE blocks.gives_events AND records.record_kind <> 'step'
+    GROUP BY blocks.run_id
+),
+
+logged AS (
+    SELECT
+        fact.* EXCLUDE (
+            file_job_id, num_replicas, chips_per_slice, is_resumed, total_steps_run, mlperf_benchmark, mlperf_system,
+            settings, extra, settings_json, extra_json, log_ending, path, is_utc, job_state, warmup_records, is_averaged
+        ) REPLACE (
+            coalesce(fact.gpu_model, power.gpu_model) AS gpu_model,
+            coalesce(rate.num_gpus, fact.num_gpus, CAST(fact.chips_per_slice AS BIGINT), fact.num_replicas) AS num_gpus,
+            coalesce(rate.logged_batch, fact.global_batch_size) AS global_batch_size,
+            coalesce(fact.is_valid, failure IS NULL) AS is_valid,
+            coalesce(failure, fact.failure_reason) AS failure_reason,
+            coalesce(rate.token_rate, whole_token_rate, fact.tokens_per_second) AS tokens_per_second,
+            coalesce(rate.device_rate, fact.tokens_per_second_per_gpu) AS tokens_per_second_per_gpu,
+            coalesce(rate.sample_rate, fact.samples_per_second) AS samples_per_second,
+            coalesce(rate.step_seconds, whole_step_seconds, fact.step_seconds) AS step_seconds,
+            coalesce(fact.runtime_seconds, timed.seconds, rate.stepping_seconds) AS runtime_seconds,
+            CASE
+                WHEN coalesce(whole_token_rate, whole_step_seconds) IS NOT NULL THEN fact.total_steps_run
+                WHEN is_steady THEN rate.n_steps
+            END AS n_steps,
+            CASE
+                WHEN coalesce(whole_token_rate, whole_step_seconds) IS NOT NULL THEN 'whole run'
+                WHEN is_steady THEN 'steady state'
+            END AS rate_basis,
+            coalesce(rate.device_tflops, fact.tflops_per_gpu) AS tflops_per_gpu,
+            coalesce(rate.mfu_pct, fact.reported_mfu_pct) AS reported_mfu_pct,
+            coalesce(power.peak_memory_gib, rate.memory_gib, fact.peak_memory_gib) AS peak_memory_gib,
+            coalesce(power.gpu_memory_peak_pct, fact.gpu_memory_peak_pct) AS gpu_memory_peak_pct,
+            coalesce(power.gpu_compute_avg_pct, fact.gpu_compute_avg_pct) AS gpu_compute_avg_pct,
+            coalesce(power.gpu_power_avg_watts, fact.gpu_power_avg_watts) AS gpu_power_avg_watts,
+            coalesce(power.gpu_power_min_watts, fact.gpu_power_min_watts) AS gpu_power_min_watts,
+            coalesce(power.gpu_power_max_watts, fact.gpu_power_max_watts) AS gpu_power_max_watts,
+            coalesce(least(timed.first_event_at, rate.first_logged_at), fact.measured_at) AS measured_at,
+            nullif(concat_ws(
+                '; ',
+                CASE WHEN rate.n_bad_losses > 0 THEN concat('the loss is NaN or infinite', ' from step ' || rate.first_bad_step) END,
+                CASE WHEN rate.is_all_warmup AND fact.log_ending IS NULL THEN 'only warm-up steps are logged' END,
+                CASE WHEN fact.log_ending = 'crash' AND failure IS NULL THEN 'the log ends in a traceback' END,
+                CASE WHEN fact.is_resumed AND NOT is_steady THEN 'it was resumed, so its totals give no rate' END,
+                CASE WHEN rate.was_resized AND is_steady THEN concat(
+                    'its size changed: the rate is that ',
+                    coalesce('on ' || rate.slices || ' slices', 'at a batch of ' || rate.logged_batch, 'of some steps')
+                ) END,
+                CASE
+                    WHEN fact.num_replicas * coalesce(CAST(fact.tp_size AS DOUBLE), 1) * coalesce(fact.pp_size, 1)
+                        * coalesce(fact.cp_size, 1) <> fact.num_gpus
+                        THEN format('its batch is that of {} replicas, on {} GPUs', fact.num_replicas, fact.num_gpus)
+                END,
+                fact.problem
+            ), '') AS problem
+        ),
+        fact.settings_json AS settings
+    FROM joined
+    LEFT JOIN timed ON fact.run_id = timed.run_id
+),
+
+recorded_sizes AS (
+    SELECT
+        run_id,
+        any_value(num_gpus) AS num_gpus,
+        median(seconds) FILTER (WHERE is_whole AND step_place > 1) AS step_seconds,
+        nullif(count(seconds) FILTER (WHERE is_whole AND step_place > 1), 0) AS n_steps,
+        CASE WHEN n_steps > 0 THEN 'steady state' END AS rate_basis,
+        sum(sum(seconds)) OVER (PARTITION BY run_id) AS runtime_seconds,
+        CASE
+            WHEN count(*) OVER (PARTITION BY run_id) > 1
+                THEN 'its size changed: the rate is that on ' || live_slices || ' slices'
+        END AS problem
+    FROM stored.goodput_pieces
+    WHERE attempt IS NOT NULL AND run_id NOT IN (SELECT run_id FROM stored.log_facts)
+    GROUP BY run_id, live_slices
+    QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY n_steps IS NULL, live_slices DESC NULLS LAST) = 1
+),
+
+recorded_facts AS (
+    SELECT
+        run_id,
+        arg_max(COLUMNS(* EXCLUDE (
+            run_id, record_kind, is_end, clock_seconds, step_count, live_slices, planned_slices, chips_per_slice,
+            num_gpus, settings, settings_json, source_id, source_line, row_key
+        )), clock_seconds),
+        arg_max(nullif(settings_json, '{}'), clock_seconds) AS settings,
+        arg_min(COLUMNS(['source_id', 'source_line']), (clock_seconds, source_line)),
+        make_timestamp(CAST(min(clock_seconds) * 1e6 AS BIGINT)) AS measured_at,
+        true AS is_valid
+    FROM _goodput_records
+    GROUP BY run_id
+),
+
+all_runs AS (
+    SELECT * FROM logged
+    UNION ALL BY NAME
+    SELECT * FROM recorded_sizes INNER JOIN recorded_facts USING (run_id)
+)
+
+SELECT
+    * REPLACE (
+        -- Runs of unknown models are no repeats of each other.
+        CASE
+            WHEN model IS NULL THEN CAST(json_merge_patch(coalesce(settings, '{}'), json_object('unnamed_run', run_id)) AS TEXT)
+            ELSE coalesce(settings, '{}')
+        END AS settings
+    ),
+    '{}' AS extra
+FROM all_runs
+ORDER BY run_id
