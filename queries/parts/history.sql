@@ -71,6 +71,7 @@ placed AS (
         min(place) OVER (PARTITION BY series, label) AS first_place_of_label,
         label = first_value(label) OVER (PARTITION BY series ORDER BY place DESC) AS is_latest
     FROM points
+    WHERE series IN (SELECT series FROM points WHERE place = 2)
 ),
 
 judged AS (

@@ -29,8 +29,7 @@ placements AS (
 ),
 
 grid AS (
-    SELECT DISTINCT
-        placements.* EXCLUDE (tp_size, pp_size, cp_size, fast_moe), lengths.seq_len, batches.batch_size
+    SELECT placements.* EXCLUDE (tp_size, pp_size, cp_size, fast_moe), lengths.seq_len, batches.batch_size
     FROM placements
     INNER JOIN (SELECT DISTINCT sweep, seq_len FROM tried) AS lengths ON placements.sweep = lengths.sweep
     INNER JOIN (SELECT DISTINCT sweep, batch_size FROM tried) AS batches ON placements.sweep = batches.sweep
@@ -40,7 +39,7 @@ grid AS (
 ),
 
 holes AS (
-    SELECT grid.*
+    SELECT DISTINCT grid.*
     FROM grid
     LEFT JOIN tried
         ON grid.sweep = tried.sweep AND grid.num_gpus = tried.num_gpus AND grid.network = tried.network

@@ -19,7 +19,7 @@
 --   too few; `ran then failed`; and on request `within noise`, `same` and `faster`.
 WITH {{ history }},
 
--- Repeats of a point show the noise. A point has few, so a configuration's are pooled over its history.
+-- Repeats of a point measure the noise. A point has few, so a configuration's are pooled over its history.
 own_noise AS (
     SELECT
         series,
