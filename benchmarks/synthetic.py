@@ -135,25 +135,24 @@ def runs(rows: int, seed: int = 0, first: int = 0) -> pl.DataFrame:
     )
 
 
-def lines(rows: int, seed: int = 0, first: int = 0, bad_share: float = _BAD_SHARE) -> pl.Series:
-    """The header and the rows as lines of CSV. A bad row has a word, no GPUs, a negative rate or too few cells."""
+def as_csv(rows: int, seed: int = 0, first: int = 0, bad_share: float = _BAD_SHARE, header: bool = True) -> str:
+    """A bad row has a word for a number, no GPUs or a negative rate.
+
+    None is a short line: one of those makes DuckDB's bare COPY, the peer, take the file for a single column.
+    """
     draw = pl.int_range(first, first + rows).hash(seed + 1) / 2.0**64
-    fault = pl.when(draw < bad_share).then((draw / (bad_share or 1) * 4).floor().cast(pl.Int64))
+    fault = pl.when(draw < bad_share).then((draw / (bad_share or 1) * 3).floor().cast(pl.Int64))
     spoilt = runs(rows, seed, first).with_columns(
         number_gpus=fault.replace_strict({0: "eight", 1: "0"}, default=pl.col("number_gpus").cast(pl.String)),
         dataset_tokens_per_second=pl.when(fault == 2).then(-5.0).otherwise("dataset_tokens_per_second"),
     )
-    header, _, body = spoilt.write_csv().partition("\n")
-    line = pl.col("line")
-    cut = pl.read_lines(body.encode()).select(pl.when(fault == 3).then(line.str.head(120)).otherwise(line))
-    return pl.concat([pl.Series([header]), cut.to_series().rename("")])
+    return spoilt.write_csv(include_header=header)
 
 
 def write_csv(path: Path, rows: int, seed: int = 0, first: int = 0, bad_share: float = _BAD_SHARE) -> Path:
     with path.open("w") as file:
         for start in range(0, rows, _CHUNK):
-            chunk = lines(min(_CHUNK, rows - start), seed, first + start, bad_share)
-            file.write(chunk.slice(1 if start else 0).str.join("\n").item() + "\n")
+            file.write(as_csv(min(_CHUNK, rows - start), seed, first + start, bad_share, header=not start))
     return path
 
 

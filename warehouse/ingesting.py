@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ingest.discover import EXAMPLES, STDIN, Input, absolute, discover
@@ -119,6 +119,9 @@ def _jobs(roots: dict[str, Options], request: Request, memory: Memory, result: I
                 result.failed[name] = f"{error} Its rows stay. To drop them too: tunehouse remove PATH"
             continue
         for source in inputs:
+            if not source.path.isascii():
+                # A name need not be UTF-8, and stored text must be.
+                source = replace(source, path=os.fsencode(source.path).decode(errors="backslashreplace"))
             before = found.get(source.path, (source, Options()))[1]
             found[source.path] = source, before.then(roots[name])
     order = {name: position for position, name in enumerate(roots)}
@@ -143,9 +146,9 @@ def _jobs(roots: dict[str, Options], request: Request, memory: Memory, result: I
 
 
 def _is_unchanged(
-    source: Input, stat: os.stat_result, known: KnownFile, options: Options, replace: bool
+    source: Input, stat: os.stat_result, known: KnownFile, options: Options, is_forced: bool
 ) -> bool:
-    if replace or known["options"] != options.as_json or known["size"] != stat.st_size:
+    if is_forced or known["options"] != options.as_json or known["size"] != stat.st_size:
         return False
     if known["signature"] and known["signature"] == signature(stat):
         return True

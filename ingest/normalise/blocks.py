@@ -146,7 +146,7 @@ def _mend(
             cells, taken = None, 1
         text, at = "\n".join(texts[at : at + taken]), at + taken
         # `#3,8,100` is a row whose first cell starts with a hash; `# note` is a comment.
-        is_comment = text.startswith("#") and len(cells or ()) != width
+        is_comment = text.startswith(("#", "```")) and len(cells or ()) != width
         if is_comment or (cells is not None and not "".join(cells).strip()):
             continue
         if text.startswith("#") and not re.match(r"#\d", text):

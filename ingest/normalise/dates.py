@@ -71,13 +71,15 @@ def parse_dates(
         zone.str.slice(3, 2).cast(pl.Int64, strict=False).fill_null(0)
     )
     offset = pl.duration(minutes=pl.when(zone.str.starts_with("-")).then(-east).otherwise(east).fill_null(0))
-    # Seconds or milliseconds since 1970, as pandas writes dates to JSON.
+    # Seconds or milliseconds since 1970, as pandas writes dates to JSON; or a spreadsheet's count of days.
     epoch = text.cast(pl.Float64, strict=False)
     micros = (
         pl.when(epoch.is_between(1e9, 4e9))
         .then(epoch * 1e6)
         .when(epoch.is_between(1e12, 4e12))
         .then(epoch * 1e3)
+        .when(epoch.is_between(36_526, 73_050))
+        .then(((epoch - 25_569) * 86_400).round() * 1e6)
     )
     value = pl.coalesce(
         micros.round().cast(pl.Int64).cast(pl.Datetime("us")),

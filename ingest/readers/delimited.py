@@ -8,9 +8,12 @@ from functools import lru_cache
 
 from ingest.document import Document
 from ingest.errors import UnrecognisedError
+from ingest.headers import meaning
 from ingest.normalise.columns import count_known, distinct_headers, is_results_header
 from ingest.options import Options
 from ingest.pieces import Block, Note, Piece, Reader
+from ingest.schema import TABLES
+from ingest.units import UNITS, unit_key
 
 SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 50
@@ -44,6 +47,21 @@ def _as_header(text: str, line: int, mapped: tuple[str, ...]) -> Header:
     return max(candidates, key=lambda header: (header.known, len(header.names)))
 
 
+def _with_units(header: Header, text: str) -> Header:
+    """The header together with the line below it, if that line gives the columns' units."""
+    units = [cell.strip(" ()[]") for cell in _split(text, header.separator)]
+    is_unit = [any(unit_key(unit) in known for known in UNITS.values()) for unit in units]
+    has_digits = any(letter.isdigit() for letter in text)
+    if has_digits or len(units) != len(header.names) or not any(is_unit):
+        return header
+    names = []
+    for name, unit in zip(header.names, units, strict=True):
+        found = meaning("runs", name)
+        matters = unit.strip("-") and (found is None or TABLES["runs"].columns[found.column].unit)
+        names.append(f"{name} ({unit})" if matters else name)
+    return Header(tuple(names), header.separator, header.line + 1, header.known)
+
+
 def find_header(head: str, options: Options) -> Header | None:
     """The line that names the most known columns; else the first of several lines of equal width."""
     mapped = tuple(options.map)
@@ -61,7 +79,7 @@ def find_header(head: str, options: Options) -> Header | None:
             break
     best = max(found, key=lambda header: header.known)
     if best.known >= 2:
-        return best
+        return _with_units(best, lines[best.line]) if best.line < len(lines) else best
     tabular = [header for header in found if len(header.names) > 1]
     if options.columns and tabular:
         return Header(tuple(options.columns.split(",")), tabular[0].separator, 0, 0)
@@ -90,7 +108,7 @@ def below_header(head: str, blocks: Iterable[bytes], options: Options) -> Iterat
         raise UnrecognisedError("no header line was found.")
     names = distinct_headers(header.names)
     if header.line > 1:
-        yield Note(f"The header ends on line {header.line}; the text above it was passed over.")
+        yield Note(f"The rows start below line {header.line}.")
     blocks = iter(blocks)
     data = b"".join(next(blocks, b"").split(b"\n", header.line)[header.line :])
     line = header.line + 1

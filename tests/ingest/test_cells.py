@@ -94,7 +94,7 @@ def test_headers(read, header, cell, column, expected):
         (["2026-04-15", "2026/04/15", "20260415", "15.04.2026", "15/04/26"], [DAY] * 5),
         (["15 Apr 2026", "April 15, 2026", "15-Apr-26", "Wed, 15 Apr 2026", "April 15th, 2026"], [DAY] * 5),
         (["2026-04-15T02:00:00+02:00", "2026-04-14 19:00 -0500", "2026-04-15T00:00:00Z"], [DAY] * 3),
-        (["1776211200", "1776211200000"], [DAY] * 2),
+        (["1776211200", "1776211200000", "46127"], [DAY] * 3),
         (["4/15/2026 12:00 AM", "4/15/2026 1:30:05 PM"], [DAY, datetime(2026, 4, 15, 13, 30, 5)]),
         (["03/04/2026", "15/04/2026"], [datetime(2026, 4, 3), DAY]),
         (["03/04/2026", "04/15/2026"], [datetime(2026, 3, 4), DAY]),
@@ -104,6 +104,11 @@ def test_headers(read, header, cell, column, expected):
 )
 def test_dates(read, cells, expected):
     assert read("measured_at", cells) == expected
+
+
+def test_a_row_of_units_belongs_to_the_header(load, warehouse):
+    assert load("model,gpus,step time\n,count,[ms]\nm,8,250\n").rows_read == 1
+    assert one(warehouse, "SELECT num_gpus, step_seconds FROM runs") == (8, 0.25)
 
 
 def test_date_options(read):

@@ -46,7 +46,7 @@ SEEDS = {
     "wrapped": "| task,model,size,num_gpus,mbs,gbs | |\n| lora,llama3,8b,8,1,32 | |\n",
     "json": json.dumps(ROWS, indent=1),
     "json lines": "\n".join(map(json.dumps, ROWS)),
-    "markdown": "# 26.02\n## Model: a\n| System | #-GPUs | Tokens / sec / GPU |\n|---|---|---|\n| h100 | 8 | 39 (35) |\n",
+    "markdown": "# 26.02\n## Model: a\n| System | #-GPUs | Tokens/s/GPU |\n|---|---|---|\n| h100 | 8 | 39 (35) |\n",
 }
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\"',;|\t\n\r\0\xff\\{}[]:#*^$-.e% "),

@@ -94,6 +94,7 @@ FORMS = {
     "title": lambda rows: "Benchmark results, week 12\nOwner: performance team\n\n" + text(rows),
     "padded title": lambda rows: text([["Results"] + [""] * (len(rows[0]) - 1), *rows]),
     "comments": lambda rows: "# exported, nightly\n" + text(rows) + "# end\n",
+    "code fence": lambda rows: f"```csv\n{text(rows)}```\n",
     "empty rows": lambda rows: text([rows[0], [], rows[1], [""] * len(rows[0]), *rows[2:], []]),
     "empty columns": lambda rows: text([["", *row, "", ""] for row in rows]),
     "trailing separators": lambda rows: text([rows[0], *([*row, ""] for row in rows[1:])]),

@@ -1,6 +1,7 @@
 """Bad rows and bad files: each is accounted for, with its place and its cause."""
 
 import gzip
+import os
 
 import pytest
 
@@ -122,3 +123,10 @@ def test_a_failed_run_is_data(load, warehouse):
         (False, None),
         (False, None),
     ]
+
+
+def test_a_file_name_that_is_not_utf8(warehouse, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / os.fsdecode(b"r\xe9sultats.csv")).write_text(HEADER + "a,1,10,\n")
+    assert warehouse.ingest(tmp_path / "in").added == {"runs": 1}
+    assert len(warehouse.ingest().unchanged) == 1
