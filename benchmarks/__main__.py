@@ -19,7 +19,9 @@ from warehouse.saved import saved_queries
 
 SMALL, MEDIUM, LARGE = 31_000, 310_000, 1_000_000
 TUNEHOUSE = ("-m", "warehouse")
-COUNT = "import duckdb, sys; duckdb.execute('SELECT count(*) FROM read_parquet(?)', [sys.argv[1:]]).fetchall()"
+COUNT = (
+    "import duckdb, sys; duckdb.execute('SELECT count(*) FROM read_parquet(?)', [sys.argv[1:]]).fetchall()"
+)
 # The backtest hides each row in turn, and has no target against a count.
 BACKTEST = "estimate_accuracy"
 # Questions that need a subject get one from the synthetic data.
@@ -67,7 +69,9 @@ class Bench:
         question = saved_queries()[name]
         needs_one = any(each.is_required for each in question.parameters.values())
         parameters = PARAMETERS.get(name, question.field("example")[0] if needs_one else "")
-        return Command([*TUNEHOUSE, "query", name, *shlex.split(parameters), "--format", "csv", "--warehouse", warehouse])
+        return Command(
+            [*TUNEHOUSE, "query", name, *shlex.split(parameters), "--format", "csv", "--warehouse", warehouse]
+        )
 
     def large_ingest(self) -> None:
         peers = {"copy": ("bare `COPY`", 1.5), "pandas": ("pandas", 1), "dlt": ("dlt", 1)}
@@ -97,7 +101,9 @@ class Bench:
         # Files that were written a moment ago are always checksummed again.
         time.sleep(2)
         first = self.ingest(folder)
-        many, again, one = in_turns(self.rounds, first, Command(first.arguments), self.ingest(self.csv(100_000)))
+        many, again, one = in_turns(
+            self.rounds, first, Command(first.arguments), self.ingest(self.csv(100_000))
+        )
         show_ratio("5,000 files of 20 rows / one file", many, one, 4)
         show_ratio("The same again, unchanged / first time", again, many, 0.2)
 
@@ -108,7 +114,9 @@ class Bench:
 
     def questions(self) -> None:
         small, medium = self.loaded(SMALL), self.loaded(MEDIUM)
-        count = Command(["-c", COUNT, *(small / part.path for part in Warehouse(small).snapshot().parts("runs"))])
+        count = Command(
+            ["-c", COUNT, *(small / part.path for part in Warehouse(small).snapshot().parts("runs"))]
+        )
         for name in saved_queries():
             ours, bare, more = in_turns(self.rounds, self.query(name, small), count, self.query(name, medium))
             if name != BACKTEST:
@@ -120,7 +128,9 @@ class Bench:
         for path in self._files("nights", SMALL, 31):
             grown.ingest(path)
         for name in ("fastest", "scaling", "compare"):
-            after, whole = in_turns(self.rounds, self.query(name, grown.path), self.query(name, self.loaded(SMALL)))
+            after, whole = in_turns(
+                self.rounds, self.query(name, grown.path), self.query(name, self.loaded(SMALL))
+            )
             show_ratio(f"`{name}` after 1,000 ingests / after one", after, whole, 1.5)
 
     def logs(self) -> None:

@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-_TEXT = (
-    "identifier experiment_id method model_name gpu_model fast_kernels fms_hf_tuning_version lh_created_at torch_dtype"
-).split()
+_TEXT = ["identifier", "experiment_id", "method", "model_name", "gpu_model", "torch_dtype"]
+_TEXT += ["fast_kernels", "fms_hf_tuning_version", "lh_created_at"]
 _COUNTS = ["number_gpus", "number_nodes", "tokens_per_sample", "batch_size"]
 
 
@@ -33,7 +32,9 @@ def pandas(source: Path, out: Path) -> None:
     runs = pd.concat([raw[_TEXT], numbers], axis=1)[~is_bad]
     names = {"model_name": "model", "gpu_model": "gpu_model", "method": "method", "torch_dtype": "dtype"}
     for theirs, ours in names.items():
-        runs[ours] = runs[theirs].map({name: canonical(ours, name) for name in runs[theirs].dropna().unique()})
+        runs[ours] = runs[theirs].map(
+            {name: canonical(ours, name) for name in runs[theirs].dropna().unique()}
+        )
     runs["dataset_id"] = runs["identifier"].str.extract(r"dataset_id\.(.*?)-[a-z]+_[a-z_]+\.")[0]
     identity = runs.drop(columns="lh_created_at").round(6)
     runs["run_id"] = pd.util.hash_pandas_object(identity, index=False)

@@ -135,7 +135,9 @@ def runs(rows: int, seed: int = 0, first: int = 0) -> pl.DataFrame:
     )
 
 
-def as_csv(rows: int, seed: int = 0, first: int = 0, bad_share: float = _BAD_SHARE, header: bool = True) -> str:
+def as_csv(
+    rows: int, seed: int = 0, first: int = 0, bad_share: float = _BAD_SHARE, header: bool = True
+) -> str:
     """A bad row has a word for a number, no GPUs or a negative rate.
 
     None is a short line: one of those makes DuckDB's bare COPY, the peer, take the file for a single column.

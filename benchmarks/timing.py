@@ -34,8 +34,18 @@ class Timing:
 def once(command: Command) -> Timing:
     command.prepare()
     with tempfile.NamedTemporaryFile("r") as figures:
-        arguments = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, sys.executable, *map(str, command.arguments)]
-        done = subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+        arguments = [
+            sys.executable,
+            "-S",
+            "-c",
+            _LAUNCHER,
+            figures.name,
+            sys.executable,
+            *map(str, command.arguments),
+        ]
+        done = subprocess.run(
+            arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True
+        )
         seconds, peak, status = map(float, figures.read().split())
     if status not in (0, 3):
         sys.exit(f"{' '.join(map(str, command.arguments))} failed:\n{done.stderr}")

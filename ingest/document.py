@@ -20,7 +20,7 @@ from ingest.discover import STDIN, Input
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.options import Options
 
-BLOCK_BYTES = 24 * limits.MIB
+BLOCK_BYTES = 16 * limits.MIB
 # Memory goes by rows more than by bytes, so a file of short lines has smaller blocks.
 BLOCK_LINES = 131_072
 HEAD_BYTES = 256 * 1024

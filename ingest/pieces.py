@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -37,13 +37,22 @@ def typed(rows: pl.DataFrame, table: str) -> pl.DataFrame:
     return rows.cast(wrong) if wrong else rows  # type: ignore[arg-type]
 
 
+@lru_cache(maxsize=32)
+def _nulls(dtype: pl.DataType, length: int) -> pl.Series:
+    """Most of a table's columns are absent from any one file. They share their memory."""
+    return pl.Series(dtype=dtype).clear(length)
+
+
 def conform(rows: pl.DataFrame, table: str) -> pl.DataFrame:
     """The rows with exactly the table's columns. A column that is not the table's is a reader's mistake."""
     schema, present = polars_schema(table), set(rows.columns)
     if unknown := present - set(schema):
         raise ValueError(f"{table} has no column {sorted(unknown)}")
     rows = typed(rows, table)
-    nulls = {dtype: pl.Series(dtype=dtype).clear(rows.height) for dtype in set(DTYPES.values())}
+    nulls = {
+        dtype: _nulls(dtype, 1 << rows.height.bit_length()).head(rows.height)
+        for dtype in set(DTYPES.values())
+    }
     return pl.DataFrame(
         [rows[name] if name in present else nulls[dtype].alias(name) for name, dtype in schema.items()]
     )

@@ -1,5 +1,7 @@
 """Parse numbers as people write them. Each column's decimal mark is decided from its file's evidence."""
 
+import math
+
 import polars as pl
 
 from ingest.normalise.cells import FAULTS, MISSING, faults
@@ -11,6 +13,26 @@ _SPACES = " \u00a0\u202f\u2009'’_"
 _PARTS = rf"^(?<sign>[-+−]?)(?<currency>\$?) ?(?<digits>[.,]?\d(?:[\d.,{_SPACES}]*\d)?\.?)(?<exponent>[eE][-+]?\d+)?\s*(?<unit>.*)$"  # noqa: E501
 
 
+# By our name: the column, its header, and the factor of the header's unit.
+Columns = dict[str, tuple[Column, str, float]]
+
+
+def _is_count(columns: Columns) -> pl.Expr:
+    return pl.col("column").is_in([name for name, (each, _, _) in columns.items() if each.type == "int"])
+
+
+def _no_number(columns: Columns) -> pl.Expr:
+    return (
+        pl.when(_is_count(columns))
+        .then(pl.lit("is not a whole number."))
+        .otherwise(pl.lit("is not a number."))
+    )
+
+
+def _fault(cause: pl.Expr) -> pl.Expr:
+    return pl.format('"{}" {}', pl.col("text").str.head(60), cause)
+
+
 def _valid(decimal: str, thousands: str) -> str:
     grouped = "|".join(rf"[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+" for marks in (thousands, _SPACES))
     lakhs = rf"|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}" if thousands == "," else ""
@@ -18,9 +40,9 @@ def _valid(decimal: str, thousands: str) -> str:
 
 
 def parse_numbers(
-    sheet: Sheet, columns: dict[str, tuple[Column, str, float]], decimal: str | None
+    sheet: Sheet, columns: Columns, decimal: str | None
 ) -> tuple[dict[str, pl.Series], pl.DataFrame]:
-    """Floats in our units, for each column given with its header and its header's factor; and the faults."""
+    """Floats in our units, and the faults."""
     cells = sheet.cells
     plain = (
         cells.lazy()
@@ -50,7 +72,12 @@ def parse_numbers(
     }
     if not unusual:
         return values, pl.DataFrame(schema=FAULTS)
-    parsed = _parse(pl.concat(unusual), columns, decimal, sheet.comma_is_likely)
+    rest = pl.concat(unusual).with_columns(pl.col("text").str.strip_chars().str.strip_chars('"'))
+    if not rest["text"].str.contains(r"\d").any():
+        # Only words and marks for a missing value, as is usual.
+        words = rest.filter(~pl.col("text").str.to_lowercase().is_in(MISSING))
+        return values, words.select("row", "column", reason=_fault(_no_number(columns)))
+    parsed = _parse(rest, columns, decimal, sheet.comma_is_likely)
     for (name,), part in parsed.group_by("column"):
         values[name] = values[name].clone().scatter(part["row"], part["value"])
     return values, parsed.filter(pl.col("reason").is_not_null()).select(FAULTS.names())
@@ -64,7 +91,7 @@ def _long(cells: pl.DataFrame, name: str, text: pl.Series, where: pl.Series) -> 
 
 def _parse(
     cells: pl.DataFrame,
-    columns: dict[str, tuple[Column, str, float]],
+    columns: Columns,
     decimal: str | None,
     comma_is_likely: bool,
 ) -> pl.DataFrame:
@@ -74,7 +101,7 @@ def _parse(
         for unit, factor in UNITS.get(column.unit or "", {}).items()
     }
     text, digits, unit, column = pl.col("text"), pl.col("digits"), pl.col("unit"), pl.col("column")
-    is_whole = column.is_in([name for name, (each, _, _) in columns.items() if each.type == "int"])
+    is_whole = _is_count(columns)
     as_dot, as_comma, mark = pl.col("as_dot"), pl.col("as_comma"), pl.col("mark")
 
     def number(decimal: str, thousands: str) -> pl.Expr:
@@ -128,7 +155,7 @@ def _parse(
         pl.when(pl.col("value").is_not_null() | text.str.to_lowercase().is_in(MISSING))
         .then(None)
         .when(as_dot.is_null() & as_comma.is_null())
-        .then(pl.when(is_whole).then(pl.lit("is not a whole number.")).otherwise(pl.lit("is not a number.")))
+        .then(_no_number(columns))
         .when(~readable & is_whole & unit.is_in(list(MULTIPLIERS)))
         .then(pl.lit("may count in 1,000s or in 1,024s. Write the number out."))
         .when(~readable)
@@ -141,21 +168,21 @@ def _parse(
     )
     return (
         cells.lazy()
-        .with_columns(text.str.strip_chars().str.strip_chars('"'))
         .with_columns(parts=text.str.extract_groups(_PARTS))
         .unnest("parts")
         .with_columns(unit=pl.col("currency") + unit)
         .with_columns(as_dot=number(".", ","), as_comma=number(",", "."), factor=factor)
         .with_columns(mark=pl.lit(decimal) if decimal else decided)
         .with_columns(value=sign * chosen * pl.col("factor"))
-        .select("row", "column", "value", reason=pl.format('"{}" {}', text.str.head(60), reason))
+        .select("row", "column", "value", reason=_fault(reason))
         .collect()
     )
 
 
 def check_range(values: pl.Series, column: Column, texts: pl.Series) -> tuple[pl.Series, list[pl.DataFrame]]:
     """The values in the column's type, and the faults of those that it cannot hold."""
-    values = values.fill_nan(None)
+    if math.isnan(values.sum()):
+        values = values.fill_nan(None)
     low, high = values.min(), values.max()
     if not isinstance(low, float) or not isinstance(high, float):
         return values.cast(pl.Int64 if column.type == "int" else pl.Float64), []
