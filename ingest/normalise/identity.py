@@ -82,7 +82,7 @@ def row_keys(rows: pl.DataFrame, table: Table) -> pl.Series:
             terms += [pl.col(EXTRA_KEY)] if cells.name == EXTRA_KEY else []
         elif column.role != "note" and cells.null_count() < len(cells):
             is_measure = column.type == "float" and column.role == "measure"
-            is_ordinary = is_measure and cells.min() >= 1 and cells.max() < 1e12  # type: ignore[operator]
+            is_ordinary = bool(is_measure and cells.min() >= 1 and cells.max() < 1e12)  # type: ignore[operator]
             terms.append(_column_term(column.name, "measure" if is_measure else column.type, is_ordinary))
     summed = pl.sum_horizontal(terms or [pl.repeat(0, pl.len(), dtype=pl.UInt64)])
     total = rows.lazy().select(summed).collect().to_series()
