@@ -1,5 +1,7 @@
 """Columns that runs and recipes share: one quantity, one name."""
 
+from dataclasses import replace
+
 from ingest.schema.model import Column
 
 
@@ -57,7 +59,8 @@ GLOBAL_BATCH_SIZE = count(
 
 def _degree(short: str, long: str, description: str) -> Column:
     aliases = f"{short};{long}_parallel;{long}_parallel_size;{long}_model_parallel_size;{long}_parallelism"
-    return count(f"{short}_size", description, aliases)
+    # The views multiply three degrees and a batch, and one slip must not overflow every query.
+    return replace(count(f"{short}_size", description, aliases), maximum=1024 if short != "ep" else 2**20)
 
 
 DEGREES = (

@@ -19,6 +19,7 @@ ACCELERATORS = Table(
         _figure("bf16_dense_tflops", "Dense peak in BF16."),
         _figure("fp16_dense_tflops", "Dense peak in FP16."),
         _figure("fp8_dense_tflops", "Dense peak in FP8."),
+        _figure("fp4_dense_tflops", "Dense peak in FP4. None is shipped."),
         _figure("memory_bandwidth_gb_s", "Memory bandwidth."),
         _figure("tdp_watts", "Board power limit."),
         Column("tpu_cores_per_chip", "int", "TensorCores on one TPU chip.", minimum=1),

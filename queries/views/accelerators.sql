@@ -23,6 +23,7 @@ SELECT
     coalesce(own.bf16_dense_tflops, facts.bf16_dense_tflops) AS bf16_dense_tflops,
     coalesce(own.fp16_dense_tflops, facts.fp16_dense_tflops) AS fp16_dense_tflops,
     coalesce(own.fp8_dense_tflops, facts.fp8_dense_tflops) AS fp8_dense_tflops,
+    coalesce(own.fp4_dense_tflops, facts.fp4_dense_tflops) AS fp4_dense_tflops,
     coalesce(own.memory_bandwidth_gb_s, facts.memory_bandwidth_gb_s) AS memory_bandwidth_gb_s,
     coalesce(own.tdp_watts, facts.tdp_watts) AS tdp_watts,
     coalesce(own.tpu_cores_per_chip, facts.tpu_cores_per_chip) AS tpu_cores_per_chip,

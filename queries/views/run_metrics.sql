@@ -38,7 +38,7 @@ with_step AS (
             grad_accum,
             CASE WHEN global_batch_size % batch_size = 0 THEN CAST(global_batch_size / batch_size AS BIGINT) END
         ) AS grad_accum,
-        coalesce(global_batch_size, batch_size * grad_accum) AS global_batch_size
+        coalesce(global_batch_size, TRY_CAST(CAST(batch_size AS DOUBLE) * grad_accum AS BIGINT)) AS global_batch_size
     FROM with_batch
 ),
 
@@ -55,6 +55,8 @@ with_rate AS (
         gpu_power_avg_watts * num_gpus AS job_power_watts, -- Mean draw of all the job's GPU boards.
         CASE
             WHEN is_valid THEN NULL
+            -- A source that gives another cause knows more than this arithmetic, which takes absent degrees for 1.
+            WHEN NOT regexp_matches(lower(failure_reason), 'impossible|divi[ds]') THEN NULL
             WHEN replicas <> floor(replicas) THEN 'the GPUs do not divide by tp × pp × cp'
             WHEN batch_size % replicas <> 0 THEN 'the batch does not divide by the replicas'
             WHEN num_gpus % num_nodes <> 0 THEN 'the GPUs do not divide by the nodes'
@@ -80,6 +82,7 @@ with_facts AS (
             WHEN 'bf16' THEN card.bf16_dense_tflops
             WHEN 'fp16' THEN card.fp16_dense_tflops
             WHEN 'fp8' THEN card.fp8_dense_tflops
+            WHEN 'fp4' THEN card.fp4_dense_tflops
         END AS peak_tflops, -- The accelerator's dense peak for the dtype.
         CASE WHEN run.method LIKE '%lora' THEN 4.0 WHEN run.method IN ('full', 'pretrain') THEN 6.0 END
         * CAST(shape.active_matmul_parameters AS DOUBLE)
