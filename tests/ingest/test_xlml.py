@@ -1,0 +1,101 @@
+"""Synthetic exports of an XL-ML dashboard."""
+
+import json
+
+import pytest
+
+from tests.support import one
+
+
+def job(uuid, name="llama-nightly-v5p-16", status=0, day=1):
+    stamp = f"2026-03-0{day} 04:05:06.5 UTC"
+    return {"uuid": uuid, "timestamp": stamp, "owner": "a team", "job_name": name, "job_status": status}
+
+
+def facts(kind, uuid, values):
+    return [{"job_uuid": uuid, f"{kind}_key": key, f"{kind}_value": value} for key, value in values.items()]
+
+
+def metadata(uuid, accelerator="v5p-16", **more):
+    values = {
+        "accelerator": accelerator,
+        "num_slices": "2",
+        "model_name/text_summary": "Llama-2-7B",
+        "max_target_length/text_summary": "2048",
+        "dtype/text_summary": "bfloat16",
+        "hardware/text_summary": "tpu",
+        "remat_policy/text_summary": "full",
+        "checkpoint_dir/text_summary": f"gs://bucket/{uuid}",
+        "run_id": f"scheduled-{uuid}",
+    }
+    return facts("metadata", uuid, values | more)
+
+
+def metrics(uuid, rate=1000.5):
+    values = {
+        "perf/per_device_tokens_per_sec": rate,
+        "perf/per_device_tflops_per_sec": 229.5,
+        "learning/loss": 2.5,
+    }
+    return facts("metric", uuid, values)
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(("order", "form"), [((0, 1, 2), list), ((2, 1, 0), json_lines)])
+def test_three_files_make_a_run_in_any_order(load, warehouse, order, form):
+    files = [[job("a")], metrics("a"), metadata("a")]
+    for position in order:
+        load(form(files[position]), f"{position}.data")
+    columns = "model, gpu_model, num_gpus, seq_len, tokens_per_second, mfu_pct, settings_json, extra['learning/loss']"
+    assert one(warehouse, f"SELECT {columns}, CAST(measured_at AS TEXT) FROM run_metrics") == (
+        *("llama2-7b", "TPU-v5p", 16, 2048, 16008, 50),
+        *('{"remat_policy":"full","test":"llama-nightly"}', "2.5", "2026-03-01 04:05:06.5"),
+    )
+
+
+def test_nights_are_repeats_and_a_missed_job_is_no_run(load, warehouse, cli, tmp_path):
+    load([job("a"), job("b", day=2), job("c", status=1, day=3), job("d", status=2)], "jobs.csv")
+    load([*metrics("a", 100), *metrics("b", 200), *metrics("z")], "metrics.csv")
+    load([row for uuid in "abc" for row in metadata(uuid)])
+    assert one(warehouse, "SELECT n_runs, n_valid, tokens_per_second_per_gpu FROM configs") == (3, 2, 150)
+    states = warehouse.sql("SELECT job_uuid, state FROM xlml_jobs WHERE state <> 'run' ORDER BY 1").rows()
+    assert states == [("d", "missed"), ("z", "waiting for its job row")]
+    assert cli("check").exit_code == 0
+    cli("remove", tmp_path / "metrics.csv")
+    assert one(warehouse, "SELECT count(*), count(tokens_per_second_per_gpu) FROM runs") == (3, 0)
+
+
+def test_a_joined_export_with_flags(load, warehouse):
+    rows = [job("a") | row for row in facts("metric", "a", {"wps": 70, "Step time (ms)": 250})]
+    load(
+        rows, map={"wps": "tokens_per_second"}, set={"method": "pretrain", "gpu_model": "v6e-4", "team": "x"}
+    )
+    columns = "model, method, gpu_model, num_gpus, tokens_per_second, step_seconds, settings['team']"
+    assert one(warehouse, f"SELECT {columns} FROM runs") == (
+        "llama-nightly",
+        "pretrain",
+        "TPU-v6e",
+        4,
+        70,
+        0.25,
+        "x",
+    )
+
+
+def test_a_rate_per_core_becomes_one_per_chip(load, warehouse):
+    for rows in ([job("a")], metrics("a", 100), metadata("a", "v3-8", num_slices="1")):
+        load(rows)
+    assert one(warehouse, "SELECT num_gpus, tokens_per_second FROM run_metrics") == (4, 800)
+
+
+def test_bad_rows_are_rejected(load):
+    result = load([job("a"), job("b", status=7), job(""), job("c", status="")])
+    assert [(line, column) for _, line, column, _ in result.first_rejects] == [
+        (3, "job_status"),
+        (4, "job_uuid"),
+        (5, "job_status"),
+    ]
+    assert load(facts("metric", "a", {"x": "fast", "y": "NaN"})).rows_rejected == 1
