@@ -1,12 +1,5 @@
 -- Which parallel layout is recommended?
 -- One row per recipe and table. Recipes hold no throughput.
--- param model TEXT = NULL: only this model
--- param method TEXT = NULL: only this method
--- param gpu_model TEXT = NULL: only this GPU model
--- param num_gpus INTEGER = NULL: only this number of GPUs
--- param seq_len INTEGER = NULL: only this sequence length
--- param dtype TEXT = NULL: only this dtype
--- param release TEXT = NULL: only the tables of this date
 -- example: model=llama3.1-405b method=pretrain
 -- empty: No recipe matches. Load a recipe table, or see what there is: tunehouse sql "FROM recipes"
 SELECT
@@ -41,13 +34,7 @@ SELECT
     path,
     source_line
 FROM recipe_metrics
-WHERE ($model IS NULL OR model = $model)
-    AND ($method IS NULL OR method = $method)
-    AND ($gpu_model IS NULL OR gpu_model = $gpu_model)
-    AND ($num_gpus IS NULL OR num_gpus = $num_gpus)
-    AND ($seq_len IS NULL OR seq_len = $seq_len)
-    AND ($dtype IS NULL OR dtype = $dtype)
-    AND ($release IS NULL OR release = $release)
+WHERE {{ recipe_filters }}
 ORDER BY model, method, gpu_model, num_gpus, dtype, release DESC, path, source_line, recipe_id
 
 -- notes

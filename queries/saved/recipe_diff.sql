@@ -1,0 +1,151 @@
+-- What changed in the recipes between two dates, or between two systems?
+-- One row per recipe that was changed, added or removed. Where a workload has several recipes, those with the
+-- same layout are paired first, then those with the same number of GPUs.
+-- param across TEXT = 'release' IN (release, gpu_model): compare two dates, or two systems at each date
+-- param baseline TEXT = NULL LIKE across: the first of the two; for dates, by default the one before the candidate
+-- param candidate TEXT = NULL LIKE across: the second; for dates, by default the newest
+-- param unchanged BOOLEAN = false: list the recipes that are the same, too
+-- example: across=gpu_model baseline=b200 candidate=gb200
+-- example: baseline=2025-07 candidate=2025-09 model=llama3-70b
+-- fixed: model, method, dtype, and the system or the date.
+-- left out: switches that only one of the two tables has; systems or dates for which only one side has a table.
+-- empty: Nothing differs, or there are no two tables to compare. Across gpu_model, give baseline and candidate.
+--   See what there is: tunehouse sql "SELECT DISTINCT release, gpu_model FROM recipes"
+-- column baseline: The first date or system.
+-- column candidate: The second.
+-- column gpu_model: The system; NULL across systems.
+-- column release: The date; NULL across dates.
+-- column change: `changed`, `added` (only the candidate has it), `removed` or `same`.
+-- column differences: Each as `name baseline → candidate`.
+WITH placed AS (
+    SELECT
+        *,
+        CASE WHEN $across = 'release' THEN release ELSE gpu_model END AS side,
+        coalesce(CASE WHEN $across = 'release' THEN gpu_model ELSE release END, '') AS held,
+        -- A few stray rows in another system's file are no table of their system.
+        CASE WHEN $across = 'release' THEN coalesce(file_gpu_model, gpu_model) ELSE release END AS held_table,
+        {{ recomputed_modules }} AS modules,
+        concat_ws(
+            ' ', num_gpus, seq_len, micro_batch_size, global_batch_size, coalesce(tp_size, 1), coalesce(pp_size, 1),
+            coalesce(cp_size, 1), coalesce(ep_size, 1), coalesce(vp_size, 1)
+        ) AS layout
+    FROM recipe_metrics
+),
+
+with_candidate AS (
+    SELECT *, coalesce($candidate, CASE WHEN $across = 'release' THEN max(side) OVER () END) AS candidate
+    FROM placed
+),
+
+with_sides AS (
+    SELECT
+        *,
+        coalesce(
+            $baseline, CASE WHEN $across = 'release' THEN max(CASE WHEN side < candidate THEN side END) OVER () END
+        ) AS baseline
+    FROM with_candidate
+),
+
+on_a_side AS (
+    SELECT
+        *,
+        side = candidate AS is_candidate,
+        min(side) OVER (PARTITION BY held_table) <> max(side) OVER (PARTITION BY held_table) AS has_both_sides,
+        concat_ws('|', held, model, method, dtype) AS workload
+    FROM with_sides
+    WHERE side IN (baseline, candidate)
+),
+
+chosen AS (
+    SELECT
+        *,
+        -- Two tables of one date may list the same recipe.
+        row_number() OVER (
+            PARTITION BY
+                side, held, model, method, dtype, layout, etp_size, cuda_graphs, use_mcore_fsdp, recompute_layers,
+                activation_offload_layers, modules, keep_fsdp_fp8_transpose_cache, use_user_buffer_registration, use_sharp
+            ORDER BY path, source_line, recipe_id
+        ) AS copy_number
+    FROM on_a_side
+    WHERE has_both_sides AND {{ recipe_filters }}
+),
+
+-- Each step pairs the recipes that agree in a key, one to one, and leaves the others to the next.
+by_layout AS (
+    SELECT *, {{ pair_number(key=layout) }} AS layout_pair
+    FROM chosen
+    WHERE copy_number = 1
+),
+
+by_size AS (
+    SELECT *, {{ pair_number(key=size_key) }} AS size_pair
+    FROM (SELECT *, CASE WHEN layout_pair IS NULL THEN num_gpus END AS size_key FROM by_layout)
+),
+
+paired AS (
+    SELECT
+        *,
+        CASE
+            WHEN layout_pair IS NOT NULL THEN concat('layout ', layout, ' ', layout_pair)
+            WHEN size_pair IS NOT NULL THEN concat('size ', num_gpus, ' ', size_pair)
+            ELSE concat('rest ', row_number() OVER (
+                PARTITION BY workload, is_candidate, coalesce(layout_pair, size_pair) IS NULL
+                ORDER BY num_gpus, layout, recipe_id
+            ))
+        END AS pair
+    FROM by_size
+),
+
+compared AS (
+    SELECT
+        coalesce(ours.model, theirs.model) AS model,
+        coalesce(ours.method, theirs.method) AS method,
+        coalesce(ours.dtype, theirs.dtype) AS dtype,
+        nullif(coalesce(ours.held, theirs.held), '') AS held,
+        coalesce(ours.baseline, theirs.baseline) AS baseline,
+        coalesce(ours.candidate, theirs.candidate) AS candidate,
+        ours.num_gpus AS baseline_num_gpus, -- GPUs of the baseline's recipe.
+        theirs.num_gpus AS candidate_num_gpus, -- GPUs of the candidate's.
+        ours.recipe_id AS baseline_recipe_id, -- The baseline's recipe; see `recipes`.
+        theirs.recipe_id AS candidate_recipe_id, -- The candidate's.
+        CASE
+            WHEN ours.pair = theirs.pair
+                THEN concat_ws('; ', nullif({{ layout_differences }}, ''), nullif({{ switch_differences }}, ''))
+        END AS differences
+    FROM (SELECT * FROM paired WHERE NOT is_candidate) AS ours
+    FULL JOIN (SELECT * FROM paired WHERE is_candidate) AS theirs
+        ON ours.workload = theirs.workload AND ours.pair = theirs.pair
+)
+
+SELECT
+    model,
+    method,
+    dtype,
+    CASE WHEN $across = 'release' THEN held END AS gpu_model,
+    CASE WHEN $across <> 'release' THEN held END AS release,
+    CASE
+        WHEN baseline_recipe_id IS NULL THEN 'added'
+        WHEN candidate_recipe_id IS NULL THEN 'removed'
+        WHEN differences = '' THEN 'same'
+        ELSE 'changed'
+    END AS change,
+    nullif(differences, '') AS differences,
+    baseline,
+    candidate,
+    baseline_num_gpus,
+    candidate_num_gpus,
+    baseline_recipe_id,
+    candidate_recipe_id
+FROM compared
+WHERE $unchanged OR differences IS NULL OR differences <> ''
+ORDER BY
+    model, method, dtype, held, coalesce(baseline_num_gpus, candidate_num_gpus), baseline_recipe_id, candidate_recipe_id
+
+-- notes
+SELECT concat(
+    'From ', min(baseline), ' to ', min(candidate), ': ', count(*) FILTER (WHERE change = 'changed'), ' changed, ',
+    count(*) FILTER (WHERE change = 'added'), ' added, ', count(*) FILTER (WHERE change = 'removed'), ' removed. ',
+    'Rests on ', count(baseline_recipe_id) + count(candidate_recipe_id), ' recipes, which are advice and not measurements.'
+)
+FROM answer
+HAVING count(*) > 0
