@@ -71,6 +71,10 @@ class IngestResult:
         if self.unchanged:
             yield f"{counted(len(self.unchanged), 'files')} unchanged."
         added = ", ".join(counted(count, table.replace("_", " ")) for table, count in self.added.items())
+        # Such as further steps of a run that is already there.
+        added = added or (
+            f"{counted(self.rows_loaded, 'records')} to what was there" if self.rows_loaded else ""
+        )
         if self.is_dry_run:
             yield f"Would add {added or 'nothing'}. This was a dry run: nothing was stored."
         else:

@@ -14,6 +14,8 @@ from ingest.document import Document
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.pieces import Batch, Note, conform
 from ingest.pipeline import Failed, Pipeline, Recognised
+from ingest.schema import TABLES
+from warehouse.derived import derive
 from warehouse.ingest_result import FileResult, IngestResult, counted
 from warehouse.ingesting import Job, Request
 from warehouse.store.draft import Draft, now
@@ -23,6 +25,7 @@ from warehouse.store.snapshot import Snapshot
 from warehouse.writing import Notify, commit, drafting
 
 _SHOWN_REJECTS = 5
+_SHOWN_AS = {"log_runs": "runs", "xlml_runs": "runs", "jobs": "jobs", "launches": "launches"}
 
 
 def load(
@@ -50,6 +53,9 @@ def load(
             roots = {name: flags for name, flags in roots.items() if name not in result.failed}
             is_news = jobs or any(attempt.memory.roots.get(name) != flags for name, flags in roots.items())
             is_refused = result.is_failure or (request.strict and result.needs_attention)
+            if is_news and not is_refused:
+                derive(draft)
+                result.added |= attempt.derived_growth()
             if is_news and not is_refused and not request.dry_run:
                 attempt.memory.roots |= roots
                 draft.remember(attempt.memory)
@@ -76,7 +82,7 @@ class _Attempt:
         self._total = sum(job.size for job in jobs)
 
     def run(self) -> None:
-        self._drop_superseded()
+        self._before = self._drop_superseded()
         self._appender = Appender(self.draft, self.paths)
         try:
             for event in Pipeline(self.memory.scopes, self._advance).read(self._documents()):
@@ -90,7 +96,7 @@ class _Attempt:
         finally:
             self._appender.close()
 
-    def _drop_superseded(self) -> None:
+    def _drop_superseded(self) -> Snapshot:
         """Take out the examples, what `--replace` replaces, and what is read again with other options."""
         own_files = any(not job.source.path.startswith(EXAMPLES) for job in self.jobs.values())
         examples = {path for path in self.memory.files if path.startswith(EXAMPLES)}
@@ -110,11 +116,13 @@ class _Attempt:
         dropped |= {source_id for source_id, path in self.paths.items() if path in whole_paths}
         if dropped:
             remove_sources(self.draft, dropped)
+            derive(self.draft)
         self.paths = {source_id: path for source_id, path in self.paths.items() if source_id not in dropped}
         for path in whole_paths:
             self.memory.scopes.pop(path, None)
             if self._dropped_examples and path.startswith(EXAMPLES):
                 self.memory.forget(path)
+        return self.draft.snapshot()
 
     def _has_same_content(self, job: Job, known: KnownFile) -> bool:
         try:
@@ -208,9 +216,19 @@ class _Attempt:
         if rows:
             self.draft.add("sources", conform(pl.DataFrame(rows, infer_schema_length=None), "sources"))
 
+    def derived_growth(self) -> dict[str, int]:
+        """New rows, of the views that some derived table adds to. A log that only grew adds no run."""
+        before, after = self._before, self.draft.snapshot()
+        growth = Counter({"runs": self._appender.added["runs"]})
+        for table, view in _SHOWN_AS.items():
+            growth[view] += max(0, after.rows(table) - before.rows(table))
+        return dict(+growth)
+
     def report(self, result: IngestResult) -> None:
         result.files = [file for source_id, file in self._files.items() if source_id not in self.failures]
-        result.added = dict(+Counter(self._appender.added))
+        result.added = {
+            name: count for name, count in self._appender.added.items() if count and TABLES[name].required
+        }
         result.dropped_examples = self._dropped_examples
         if self._rejects:
             first = pl.concat(self._rejects).sort("source_id", "source_line").head(_SHOWN_REJECTS)

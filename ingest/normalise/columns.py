@@ -22,7 +22,7 @@ _PARTS = {
 # Headers that may mean one of several columns. They are never guessed.
 _AMBIGUOUS = (
     (
-        re.compile(r"throughput|speed$|^tps$|^wps$|^rate$|tokens_?(per_)?s"),
+        re.compile(r"throughput|speed$|^tps$|^wps$|^rate$|(tokens|tok)_?(per_)?s(ec|econd)?(_|$)"),
         "per job or per GPU",
         ("tokens_per_second", "tokens_per_second_per_gpu"),
     ),
@@ -103,7 +103,11 @@ def _choose(headers: list[str], options: Options, given: set[str]) -> Plan:
         and (len(TABLES[plan.table].required) > 1 or len(plan.headers) >= max(2, len(headers) / 2))
         and not (plan.table == "recipes" and (runs.has_results or "runtime_seconds" in runs.headers))
     ]
-    return max(fitting or [runs, *others], key=lambda plan: len(plan.headers))
+    # Where none fits, the nearest is the one to explain the refusal by.
+    return max(
+        fitting or [runs, *(plan for plan in others if _missing(plan, given))],
+        key=lambda plan: len(plan.headers),
+    )
 
 
 def _plan(table: str, headers: list[str], options: Options) -> Plan:

@@ -76,6 +76,7 @@ def test_a_bad_json_line_costs_only_itself(load, warehouse):
         (bytes(range(256)) * 4, "binary"),
         (b"Dear reader,\nthis is prose.\n", "no table or log"),
         (b"colour,weight\nred,3\n", "too few of its columns"),
+        (b"name,type\njob_status,INT64\n", "too few of its columns"),
         (b"PAR1 and then nothing", "cut or damaged"),
         (gzip.compress((HEADER + "a,1,10,\n" * 99).encode())[:-12], "cut or damaged"),
         (b'[{"model": "a", ', "not valid JSON"),
