@@ -14,9 +14,11 @@ from warehouse.store import snapshot as snapshots
 if TYPE_CHECKING:
     import polars as pl
 
+    from warehouse.answers import Answer
     from warehouse.editing import Removal
     from warehouse.ingest_result import IngestResult
     from warehouse.repair import Findings
+    from warehouse.report import Report
     from warehouse.session import Params, Session
 
 PathLike = str | os.PathLike[str]
@@ -129,6 +131,10 @@ class Warehouse:
         snapshot = self.snapshot()
         if self.as_of is None:
             shell_file.refresh(snapshot)
+        if self.engine == "spark":
+            from warehouse.spark import SparkSession
+
+            return SparkSession(snapshot, self.query_folders(), self.spark_address)
         return Session(snapshot, self.query_folders())
 
     def sql(self, text: str, params: "Params" = None) -> "pl.DataFrame":
@@ -139,11 +145,16 @@ class Warehouse:
             return run_sql(session, text, params).frame()
 
     def query(self, name: str, /, **params: object) -> "pl.DataFrame":
-        """Answer a saved question."""
+        """Answer a saved question. A filter that matches nothing is told to `notify`."""
         from warehouse.answers import ask
 
         with self.session() as session:
-            return ask(session, name, params, with_notes=False).frame()
+            return self._frame(ask(session, name, params, with_notes=False))
+
+    def _frame(self, answer: "Answer") -> "pl.DataFrame":
+        for note in answer.notes:
+            self.notify(note)
+        return answer.frame()
 
     def notes(self, name: str, /, **params: object) -> list[str]:
         """What the answer to a saved question rests on, or why it is empty."""
@@ -151,6 +162,14 @@ class Warehouse:
 
         with self.session() as session:
             return ask(session, name, params).notes
+
+    def report(
+        self, spec: PathLike | None = None, out: PathLike = "report", *, send: bool = True
+    ) -> "Report":
+        """Write the report of a TOML spec, by default the overview, to the folder `out`."""
+        from warehouse.report import write_report
+
+        return write_report(self, spec, out, send=send)
 
     def status(self) -> Mapping[str, object]:
         """What is in the warehouse."""

@@ -1,17 +1,13 @@
 """Run a user's own SQL."""
 
-import duckdb
-
-from ingest.errors import UsageError
 from warehouse.answers import Answer
+from warehouse.read_only import require_one_query
 from warehouse.session import Params, Session, sql_errors
-
-_READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+from warehouse.unknown_names import name_hints
 
 
 def run_sql(session: Session, text: str, params: Params = None) -> Answer:
     with sql_errors():
-        statements = session.connection.extract_statements(text)
-    if len(statements) != 1 or statements[0].type not in _READS:
-        raise UsageError("Give one query. `sql` only reads; to save the rows, use --output FILE.")
-    return Answer(session.select(text, params))
+        require_one_query(session.connection, text)
+    with name_hints(session, text):
+        return Answer(session.select(text, params))

@@ -5,23 +5,26 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 
 from ingest.errors import TunehouseError, UsageError, did_you_mean
 from ingest.schema import TABLES
 from warehouse import catalog
-from warehouse.definitions import views, with_inputs
+from warehouse.definitions import FOLDER, views, with_inputs
+from warehouse.read_only import require_one_query
 from warehouse.saved import SavedQuery, saved_queries
 from warehouse.store.snapshot import Snapshot
+from warehouse.tokens import table_calls, tokens
 
 Params = Mapping[str, Any] | Sequence[Any] | None
 Relation = duckdb.DuckDBPyRelation
-_ASKS_FOR_CATALOG = re.compile(
-    r"\b(show|information_schema|duckdb_\w+|pg_\w+|query(_table)?\s*\()", re.IGNORECASE
-)
+# Words that list the catalog, or that name a view in a string.
+_ASKS_FOR_CATALOG = re.compile(r"show|information_schema|(duckdb|pg|pragma|sqlite)_\w+|query_table")
 
 
 @contextmanager
@@ -41,30 +44,30 @@ class Session:
     ) -> None:
         self.snapshot = snapshot
         self._query_folders = query_folders
-        self._questions: dict[str, SavedQuery] | None = None
         self._made: set[str] = set()
         config: dict[str, Any] = {
             # Clusters are often offline, and nothing that ships needs a download.
             "autoinstall_known_extensions": False,
-            "temp_directory": str(Path(tempfile.gettempdir()) / f"tunehouse-{id(self):x}-{os.getpid()}"),
+            # Or a misspelt view would be looked for among the caller's Python variables.
+            "python_enable_replacements": False,
+            "temp_directory": str(Path(tempfile.gettempdir()) / f"tunehouse-{os.urandom(8).hex()}"),
         }
         if database:
             # Older shells and BI drivers cannot open the newest file format.
             config["storage_compatibility_version"] = "v1.4.0"
         self.connection = duckdb.connect(str(database or ":memory:"), config=config)
-        self.connection.execute(catalog.SCHEMAS)
+        # The bar would be drawn on standard output, among the rows.
+        self.connection.execute(f"SET enable_progress_bar = false; {catalog.SCHEMAS}")
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
-    @property
+    @cached_property
     def questions(self) -> dict[str, SavedQuery]:
-        if self._questions is None:
-            self._questions = saved_queries(self._query_folders)
-        return self._questions
+        return saved_queries(self._query_folders)
 
     def question(self, name: str) -> SavedQuery:
         if name not in self.questions:
@@ -72,25 +75,53 @@ class Session:
             raise UsageError(f'There is no question "{name}".{hint} List them with: tunehouse query')
         return self.questions[name]
 
+    def called(self, sql: str) -> list[SavedQuery]:
+        """The questions that some SQL calls as macros."""
+        by_name = {name.lower(): query for name, query in self.questions.items()}
+        return [by_name[name] for name in dict.fromkeys(table_calls(tokens(sql))) if name in by_name]
+
     def select(self, sql: str, params: Params = None) -> Relation:
-        """Run a query, and hold its rows."""
+        """Run a query on the session's engine, and hold its rows."""
+        return self.select_here(sql, params)
+
+    def select_here(self, sql: str, params: Params = None) -> Relation:
+        """Run a query on DuckDB, whatever the engine."""
         with sql_errors():
             self.prepare(sql)
             return self.connection.sql(sql, params=params or None).materialize()
 
-    def prepare(self, sql: str, inside: tuple[str, ...] = ()) -> None:
-        """Make the views and macros that the SQL may name."""
-        if _ASKS_FOR_CATALOG.search(sql) and not inside:
-            self.make_everything()
+    def name_rows(self, name: str, rows: Relation) -> None:
+        """Let later queries read rows that this session gave."""
+        self.connection.register(name, rows)
+
+    def describe(self, sql: str, params: Params = None) -> list[tuple[str, str]]:
+        """The name and the DuckDB type of each column of a query, which is not run."""
+        return [(name, kind) for name, kind, *_ in self.select_here(f"DESCRIBE {sql}", params).fetchall()]
+
+    def require_read_only(self, query: SavedQuery) -> None:
+        """A user's file is held to the same rule as `sql`."""
+        if query.path.is_relative_to(FOLDER):
             return
-        text = sql.lower().replace('"', "")
-        stored = (f"{schema}.{table}" for schema, table in re.findall(r"\b(stored|shipped)\.(\w+)", text))
-        self.make_views(name for name in stored if name.partition(".")[2] in TABLES)
-        without_comments = re.sub(r"^\s*--.*| -- [^'\n]*$", "", text, flags=re.MULTILINE)
-        self.make_views(name for name in re.findall(r"\w+", without_comments) if name in views())
-        for name in re.findall(r"(\w+)\s*\(", without_comments):
-            if name in self.questions and name not in inside:
-                self._make_macro(self.questions[name], inside)
+        sections = [query.answer_sql, *filter(None, [query.notes_sql, query.empty_sql])]
+        try:
+            for sql in sections:
+                require_one_query(self.connection, sql)
+        except (duckdb.Error, UsageError) as error:
+            raise TunehouseError(f"{query.path}: {error}") from error
+
+    def prepare(self, sql: str, inside: tuple[str, ...] = ()) -> None:
+        """Make the views and macros that the SQL may name. `inside` has the questions that led to it."""
+        words = [token.text for token in tokens(sql) if token.text not in (".", ";")]
+        if not inside and (words == ["describe"] or any(map(_ASKS_FOR_CATALOG.fullmatch, words))):
+            self.make_everything()
+        self.make_views(
+            f"{schema}.{table}"
+            for schema, table in pairwise(words)
+            if schema in ("stored", "shipped") and table in TABLES
+        )
+        self.make_views(word for word in words if word in views())
+        for query in self.called(sql):
+            self._make_macro(query, inside)
 
     def make_views(self, names: Iterable[str]) -> None:
         for name in with_inputs(names):
@@ -101,9 +132,13 @@ class Session:
     def _make_macro(self, query: SavedQuery, inside: tuple[str, ...] = ()) -> None:
         if f"{query.name}()" in self._made:
             return
+        if query.name in inside:
+            circle = " calls ".join([*inside[inside.index(query.name) :], query.name])
+            raise TunehouseError(f"{query.path}: a question cannot call itself ({circle}). Rename the file.")
         if "()" not in self._made:
             self.connection.execute(";".join(catalog.argument_macros()))
             self._made.add("()")
+        self.require_read_only(query)
         self.prepare(query.answer_sql, (*inside, query.name))
         try:
             for statement in catalog.question_macro(query):
@@ -128,4 +163,4 @@ class Session:
                 self._make_macro(query)
             except TunehouseError as error:
                 problems.append(str(error))
-        return problems
+        return list(dict.fromkeys(problems))

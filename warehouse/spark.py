@@ -1,0 +1,171 @@
+"""A session whose queries run on Apache Spark, over the same Parquet files.
+
+DuckDB still binds each query, without running it. That gives the same errors and column types on both engines.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ingest.errors import TunehouseError, UsageError
+from ingest.schema import TABLES
+from warehouse import catalog
+from warehouse.definitions import views
+from warehouse.quoting import identifier
+from warehouse.session import Params, Relation, Session, sql_errors
+from warehouse.store.snapshot import Snapshot
+from warehouse.tokens import tokens
+from warehouse.translate import TranslationError
+from warehouse.translate.flatten import flat_name, flatten
+from warehouse.translate.to_spark import ToSpark
+
+_TYPES = {
+    "text": "STRING",
+    "int": "BIGINT",
+    "float": "DOUBLE",
+    "bool": "BOOLEAN",
+    "timestamp": "TIMESTAMP_NTZ",
+    "map": "STRING",
+}
+# The translation counts on these.
+_MEANING = {"spark.sql.ansi.enabled": "true", "spark.sql.caseSensitive": "false"}
+_LOCAL = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.log.level": "OFF",
+}
+
+
+@contextmanager
+def _spark_errors(lead: str = "Spark: ") -> Iterator[None]:
+    from py4j.protocol import Py4JError  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        # What follows is a stack trace or a query plan.
+        cause = re.split(r"\n\s*(?:at |JVM stacktrace|== SQL)|; line \d+ pos|;\n", str(error).strip())[0]
+        raise TunehouseError(f"{lead}{cause}") from error
+
+
+def _connect(address: str) -> Any:
+    """A Spark session with temporary views and settings of its own."""
+    try:
+        from pyspark.sql import SparkSession as Spark
+    except ImportError:
+        raise TunehouseError(
+            "The Spark engine needs PySpark. Install the extra: pip install -e '.[spark]'"
+        ) from None
+    if not re.fullmatch(r"local(\[.+\])?|yarn|(sc|spark|k8s)://.+", address):
+        raise UsageError(
+            f'"{address}" is no Spark address. Give local[N], yarn, spark://, k8s:// or sc://HOST:PORT.'
+        )
+    with _spark_errors(f"Cannot start Spark at {address}: "):
+        if address.startswith("sc://"):
+            return Spark.builder.remote(address).create()
+        if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+            raise TunehouseError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
+        # A notebook's own Spark is used as it is.
+        if running := Spark.getActiveSession():
+            return running.newSession()
+        builder = Spark.builder.master(address).appName("tunehouse")
+        if not address.startswith("local"):
+            return builder.getOrCreate().newSession()
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        cores = re.search(r"\d+", address)
+        partitions = cores[0] if cores else str(os.cpu_count() or 1)
+        return (
+            builder.config(map=_LOCAL | {"spark.sql.shuffle.partitions": partitions})
+            .getOrCreate()
+            .newSession()
+        )
+
+
+class SparkSession(Session):
+    def __init__(self, snapshot: Snapshot, query_folders: list[Path], address: str | None) -> None:
+        self._address = address or os.environ.get("TUNEHOUSE_SPARK_ADDRESS") or "local[*]"
+        self.spark = _connect(self._address)
+        super().__init__(snapshot, query_folders)
+        self._on_spark: set[str] = set()
+        self._named: dict[str, Relation] = {}
+        (zone,) = self.select_here("SELECT current_setting('TimeZone')").fetchall()[0]
+        with _spark_errors(f"Cannot reach Spark at {self._address}: "):
+            for name, value in {**_MEANING, "spark.sql.session.timeZone": zone}.items():
+                self.spark.conf.set(name, value)
+
+    def __exit__(self, *_: object) -> None:
+        # Stopping any other session would stop the Spark that it shares.
+        if self._address.startswith("sc://"):
+            self.spark.stop()
+        super().__exit__()
+
+    def name_rows(self, name: str, rows: Relation) -> None:
+        super().name_rows(name, rows)
+        self._named[name] = rows
+        self._on_spark.discard(name)
+
+    def select(self, sql: str, params: Params = None) -> Relation:
+        if [token.text for token in tokens(sql)][:1] in (["describe"], ["show"]):
+            return self.select_here(sql, params)
+        columns = self.describe(sql, params)
+        with _spark_errors():
+            frame = self.spark.sql(self._translate(sql, params))
+            table = frame.toDF(*(f"c{index}" for index in range(len(columns)))).toArrow()
+        typed = (
+            f"CAST(c{index} AS {kind}) AS {identifier(name)}" for index, (name, kind) in enumerate(columns)
+        )
+        with sql_errors():
+            return self.connection.from_arrow(table).project(", ".join(typed)).materialize()
+
+    def _translate(self, sql: str, params: Params = None) -> str:
+        """Spark's SQL for a query. What it reads is made on the way."""
+        tree, reads = flatten(self, sql, params)
+        translated = ToSpark(self)(tree)
+        for name in reads:
+            if name not in self._on_spark:
+                self._frame(name).createOrReplaceTempView(flat_name(name))
+                self._on_spark.add(name)
+        return translated
+
+    def _frame(self, name: str) -> Any:
+        schema, _, table = name.rpartition(".")
+        if name in self._named:
+            return self.spark.createDataFrame(self._named[name].to_arrow_table())
+        if schema == "stored":
+            return self._stored(table)
+        if schema == "shipped":
+            return self.spark.createDataFrame(self.select_here(catalog.shipped(table)).to_arrow_table())
+        if name not in views():
+            raise TranslationError(f"{name} is only in DuckDB. Leave out --engine spark.")
+        try:
+            return self.spark.sql(self._translate(views()[name].sql))
+        except TranslationError as error:
+            raise TunehouseError(f"The view {name}: {error}") from error
+
+    def _stored(self, table: str) -> Any:
+        """Like `catalog` makes it. With the schema given, a column that an older file lacks is NULL."""
+        columns = TABLES[table].columns
+        files = [
+            re.sub(r"([\\\[\]{}*?])", r"\\\1", f"file:{self.snapshot.root / part.path}")
+            for part in self.snapshot.parts(table)
+        ]
+        if files:
+            schema = ", ".join(f"`{name}` {_TYPES[column.type]}" for name, column in columns.items())
+            frame = self.spark.read.schema(schema).parquet(*files)
+        else:
+            nulls = ", ".join(
+                f"CAST(NULL AS {_TYPES[column.type]}) AS `{name}`" for name, column in columns.items()
+            )
+            frame = self.spark.sql(f"SELECT {nulls} WHERE false")
+        selected = []
+        for name, column in columns.items():
+            as_map = [f"`{name}` AS {name}_json", f"from_json(`{name}`, 'MAP<STRING, STRING>') AS `{name}`"]
+            selected += as_map if column.type == "map" else [f"`{name}`"]
+        return frame.selectExpr(*selected)
