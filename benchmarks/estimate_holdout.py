@@ -17,7 +17,9 @@ _ASKED = ("model", "method", "gpu_model", "dtype", "framework_version", "num_gpu
 
 
 def holdout(warehouse: Warehouse) -> pl.DataFrame:
-    measured = "FROM configs WHERE tokens_per_second IS NOT NULL AND batch_size IS NOT NULL ORDER BY config_id"
+    measured = (
+        "FROM configs WHERE tokens_per_second IS NOT NULL AND batch_size IS NOT NULL ORDER BY config_id"
+    )
     hidden = warehouse.sql(measured).sample(fraction=0.2, seed=0)
     runs = warehouse.sql("SELECT run_id, config_id FROM run_metrics").join(hidden, "config_id", "semi")
     warehouse.exclude(*runs["run_id"], reason="held out")

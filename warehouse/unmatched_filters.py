@@ -23,9 +23,7 @@ _SUBJECTS = {
 _ACCEPTED = {("job_metrics", "state"): "unnest([state, lower(state), outcome])"}
 
 
-def unmatched_filters(
-    session: Session, query: SavedQuery, values: Mapping[str, object]
-) -> list[str]:
+def unmatched_filters(session: Session, query: SavedQuery, values: Mapping[str, object]) -> list[str]:
     filters = {name: value for name, value in values.items() if _is_filter(query.parameters[name], value)}
     reads = _reads(session, query) if filters else []
     notes = []
@@ -64,7 +62,9 @@ def _values(session: Session, reads: list[str], column: str) -> Iterator[tuple[s
     for subject, relations in _SUBJECTS.items():
         for relation in relations if any(name in reads for name in relations) else ():
             if _has(session, relation, column):
-                distinct = f"SELECT DISTINCT {_ACCEPTED.get((relation, column), identifier(column))} FROM {relation}"
+                distinct = (
+                    f"SELECT DISTINCT {_ACCEPTED.get((relation, column), identifier(column))} FROM {relation}"
+                )
                 yield subject, {each for (each,) in session.select_here(distinct).fetchall()}
 
 
