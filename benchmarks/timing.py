@@ -1,5 +1,6 @@
 """Time whole processes, in turns, and print each figure beside its target."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,8 @@ _, status, usage = os.wait4(pid, 0)
 with open(sys.argv[1], "w") as file:
     print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status), file=file)
 """
+# An installed package has its bytecode.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,12 @@ def once(command: Command) -> Timing:
             *map(str, command.arguments),
         ]
         done = subprocess.run(
-            arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True
+            arguments,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            check=True,
+            env=_ENVIRONMENT,
         )
         seconds, peak, status = map(float, figures.read().split())
     if status not in (0, 3):

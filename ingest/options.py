@@ -76,6 +76,8 @@ class Options:
         """These options, overridden by later ones."""
         if not later.given:
             return self
+        if not self.given:
+            return later
         merged = {**later.given, "map": {**self.map, **later.map}, "set": {**self.set, **later.set}}
         return replace(self, **merged)
 
@@ -86,6 +88,9 @@ class Options:
     @cached_property
     def as_json(self) -> str:
         return json.dumps(self.given, sort_keys=True)
+
+
+NO_OPTIONS = Options()
 
 
 def _text(value: object) -> str:
@@ -99,7 +104,7 @@ class OptionFiles:
         self._rules: dict[str, list[tuple[str, Options]]] = {}
 
     def for_path(self, path: str) -> Options:
-        options = Options()
+        options = NO_OPTIONS
         for pattern, more in self._of_folder(os.path.dirname(path)):
             if not pattern or fnmatch(path, pattern):
                 options = options.then(more)

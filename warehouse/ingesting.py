@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ingest.discover import EXAMPLES, STDIN, Input, absolute, discover
 from ingest.errors import SourceError, TunehouseError, UsageError
-from ingest.options import OptionFiles, Options
+from ingest.options import NO_OPTIONS, OptionFiles, Options
 from warehouse.ingest_result import IngestResult
 from warehouse.store.memory import KnownFile, Memory, signature
 from warehouse.store.snapshot import Snapshot, current
@@ -122,7 +122,7 @@ def _jobs(roots: dict[str, Options], request: Request, memory: Memory, result: I
             if not source.path.isascii():
                 # A name need not be UTF-8, and stored text must be.
                 source = replace(source, path=os.fsencode(source.path).decode(errors="backslashreplace"))
-            before = found.get(source.path, (source, Options()))[1]
+            before = found.get(source.path, (source, NO_OPTIONS))[1]
             found[source.path] = source, before.then(roots[name])
     order = {name: position for position, name in enumerate(roots)}
     removed = set() if request.paths else set(memory.removed)

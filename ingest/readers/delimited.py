@@ -49,10 +49,9 @@ def _as_header(text: str, line: int, mapped: tuple[str, ...]) -> Header:
 
 def _with_units(header: Header, text: str) -> Header:
     """The header together with the line below it, if that line gives the columns' units."""
-    units = [cell.strip(" ()[]") for cell in _split(text, header.separator)]
-    is_unit = [any(unit_key(unit) in known for known in UNITS.values()) for unit in units]
-    has_digits = any(letter.isdigit() for letter in text)
-    if has_digits or len(units) != len(header.names) or not any(is_unit):
+    units = [] if re.search(r"\d", text) else [cell.strip(" ()[]") for cell in _split(text, header.separator)]
+    has_unit = any(unit_key(unit) in known for unit in units for known in UNITS.values())
+    if not has_unit or len(units) != len(header.names):
         return header
     names = []
     for name, unit in zip(header.names, units, strict=True):
