@@ -1,6 +1,6 @@
 -- Which batch sizes and lengths ran, failed, are impossible or were never tried?
 -- One row per cell of a workload's grid: each batch size by each length that was tried with it.
--- A workload is a model, method, GPU model and GPU count. Those where something ran come first, then the largest.
+-- A workload is a model, method, GPU model and GPU count. First come those with runs that ran and runs that failed.
 -- param model TEXT = NULL: only this model
 -- param method TEXT = NULL: only this method
 -- param gpu_model TEXT = NULL: only this GPU model
@@ -35,7 +35,15 @@ WITH tried AS (
 ),
 
 workloads AS (
-    SELECT workload, model, method, gpu_model, num_gpus, sum(n_ran) > 0 AS has_run, count(*) AS n_cells
+    SELECT
+        workload,
+        model,
+        method,
+        gpu_model,
+        num_gpus,
+        sum(n_ran) > 0 AS has_run,
+        sum(n_failed) > 0 AS has_failed,
+        count(*) AS n_cells
     FROM tried
     GROUP BY workload, model, method, gpu_model, num_gpus
 ),
@@ -71,6 +79,7 @@ LEFT JOIN tried
     ON workloads.workload = tried.workload AND lengths.seq_len = tried.seq_len AND batches.batch_size = tried.batch_size
 ORDER BY
     workloads.has_run DESC,
+    workloads.has_failed DESC,
     workloads.n_cells DESC,
     workloads.model,
     workloads.method,

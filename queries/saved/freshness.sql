@@ -1,6 +1,6 @@
 -- Which files were loaded, and when did each last bring new rows?
 -- One row per file, over all its versions, the freshest first.
--- left out: files that were skipped or could not be read; `ingest` names those.
+-- left out: files that were skipped or could not be read, which ingest names as it runs.
 -- empty: No file has been ingested.
 SELECT
     path,

@@ -4,7 +4,29 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from warehouse.report import webhook
+from tests.support import run, write_rows
+from warehouse import Warehouse
+from warehouse.report import webhook, write_report
+
+ODD_NAMES = ["<script>alert(1)</script>", '"><img src=x>', "=cmd()", "a|b", "{{ 7 * 7 }}", "constructor"]
+
+
+@pytest.fixture(scope="session")
+def overview(examples, tmp_path_factory):
+    """The built-in report of the examples."""
+    return write_report(examples, out=tmp_path_factory.mktemp("overview"), send=False)
+
+
+@pytest.fixture(scope="session")
+def odd_names(tmp_path_factory):
+    """A report whose models and GPUs have names that mean something to a browser or a spreadsheet."""
+    folder = tmp_path_factory.mktemp("odd_names")
+    rows = [run(model=name, gpu_model=name, num_gpus=count) for name in ODD_NAMES for count in (1, 2)]
+    warehouse = Warehouse(folder / "warehouse")
+    warehouse.ingest(write_rows(folder / "runs.csv", rows))
+    sections = (f'[[section]]\nuse = "{name}"\n' for name in ("throughput", "scaling", "fit_map"))
+    (folder / "spec.toml").write_text("".join(sections))
+    return write_report(warehouse, folder / "spec.toml", folder / "out", send=False)
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ def test_a_regression_is_named_and_posted_on_the_night_that_it_appears(load, rep
     assert "20.0% slower at 2.10.0 than at 2.4.0" in markdown
     assert '<span class="new">' in page
     (post,) = server.posts
-    assert post["text"].count(named) == 1
+    assert (named in post["text"], post["text"].count("•")) == (True, 1)
     assert "steady" not in post["text"]
 
     third = report(CHANGES)
@@ -67,9 +67,14 @@ def test_only_the_newest_change_fires_and_a_single_run_needs_a_large_drop(load, 
     assert (result.exit_code, result.out.exists()) == (3, False)
 
 
-def test_a_drop_between_days_is_seen_without_versions(load, report):
-    load([run(measured_at="2026-04-01"), run(measured_at="2026-04-02", tokens_per_second=600)])
-    assert "1,000 tokens/s at 2026-04-01, 600 at 2026-04-02" in report('[[alert]]\nuse = "regression"').stdout
+def test_each_further_drop_between_days_is_sent(load, report, server):
+    load([run(measured_at="2026-04-01")])
+    for day, rate in (("2026-04-02", 600), ("2026-04-03", 300)):
+        load([run(measured_at=day, tokens_per_second=rate)])
+        report('[[alert]]\nuse = "regression"')
+    first, second = (post["text"] for post in server.posts)
+    assert "1,000 tokens/s at 2026-04-01, 600 at 2026-04-02" in first
+    assert "600 tokens/s at 2026-04-02, 300 at 2026-04-03" in second
 
 
 def test_data_is_stale_until_a_new_row_arrives(load, report, monkeypatch):

@@ -18,17 +18,18 @@ def identity(alert: Alert) -> str:
 
 
 def judge(result: Result[Alert], seen_before: Container[str]) -> AlertResult:
-    """New incidents come first. An alert that cannot run is an incident too: silence would mean all is well."""
-    alert = result.entry
-    messages: dict[str, str] = {}
+    """An alert that cannot run is an incident too: silence would mean that all is well."""
+    alert, found = result.entry, []
     if result.error:
-        messages[digest(alert.name)] = f"The alert could not run: {result.error.splitlines()[0]}"
+        key, message = digest(alert.name), f"The alert could not run: {result.error.splitlines()[0]}"
+        found.append(Incident(key, key, message, key not in seen_before))
     for row in result.records:
-        key = digest(alert.name, [_lasting(row[column]) for column in alert.key or result.columns])
-        if key not in messages:
-            messages[key] = _message(alert, row)
-    incidents = [Incident(key, message, key not in seen_before) for key, message in messages.items()]
-    return AlertResult(result, sorted(incidents, key=lambda incident: not incident.is_new))
+        key, subject = (
+            digest(alert.name, [_lasting(row[column]) for column in columns or alert.key or result.columns])
+            for columns in (alert.key, alert.once_per)
+        )
+        found.append(Incident(key, subject, _message(alert, row), key not in seen_before))
+    return AlertResult(result, found)
 
 
 def _lasting(value: object) -> str:

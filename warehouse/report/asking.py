@@ -132,7 +132,7 @@ def _merged_notes(entry: Entry, answers: list[_Rows]) -> list[str]:
     """A sentence that all calls share stands once; any other says which call it is from."""
     calls = list(zip((" ".join(_arguments(varied)) for varied in entry.each or [{}]), answers, strict=True))
     filled = [(name, _sentences(answer.notes)) for name, answer in calls if answer.rows]
-    if not filled:
+    if not filled or len(answers) == 1:
         return answers[0].notes
     shared = [note for note in filled[0][1] if all(note in notes for _, notes in filled)]
     own = ((name, [note for note in notes if note not in shared]) for name, notes in filled)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from warehouse.output import rounded
-from warehouse.report.model import Finding, Record, Result, grouped
+from warehouse.report.model import Finding, Record, Result, grouped, own_or_published
 from warehouse.report.spec import Section
 from warehouse.report.wording import counted, heading, phrase, workload
 
@@ -20,13 +21,14 @@ class _Evidence:
     sections: list[Result[Section]]
     last_report: str | None
 
-    @property
+    @cached_property
     def rows(self) -> list[Record]:
-        return [row for section in self.sections for row in section.records]
+        return own_or_published([row for section in self.sections for row in section.records])
 
     def finding(self, topic: str, text: str, about: Record | None = None, is_bad: bool = False) -> Finding:
         """It links to the section that holds the row `about`."""
         holding = (section for section in self.sections if about in section.records)
+        text += " These are published results." if self.rows and self.rows[0].get("is_published") else ""
         return Finding(topic, text, next(holding, self.sections[0]).slug, is_bad)
 
 
@@ -61,9 +63,10 @@ def _new(evidence: _Evidence) -> Iterator[Finding]:
         outcome: sum(row[f"n_{outcome}"] for row in rows) for outcome in ("ran", "failed", "impossible")
     }
     outcomes = ", ".join(f"{total:,} {outcome}" for outcome, total in totals.items() if total)
-    models = counted(len({row["model"] for row in rows}), "model")
+    named = {row["model"] for row in rows} - {None}
+    models = f" of {counted(len(named), 'model')}" if named else ""
     when = "in this first report" if is_first else "since the last report"
-    yield evidence.finding("New", f"{_runs(*rows)} of {models} {when}: {outcomes}.")
+    yield evidence.finding("New", f"{_runs(*rows)}{models} {when}: {outcomes}.")
 
 
 def _regressions(evidence: _Evidence) -> Iterator[Finding]:
@@ -107,22 +110,18 @@ def _fastest(evidence: _Evidence) -> Iterator[Finding]:
     column, unit = (
         ("tokens_per_second_per_gpu", "tokens/s per GPU") if per_gpu else ("tokens_per_second", "tokens/s")
     )
-    measured = [row for row in section.records if row[column] is not None]
-    rows = [row for row in measured if not row["is_published"]] or measured
+    measured = [row for row in own_or_published(section.records) if row[column] is not None]
+    rows = [row for row in measured if row["model"]] or measured
     if not rows:
         return
-
-    def best(rows: list[Record]) -> str:
-        row = max(rows, key=lambda row: row[column])
-        source = "published, " if row["is_published"] else ""
-        return f"{workload(row)}: {rounded(row[column])} {unit} ({source}{_runs(row)})."
-
     # The fastest of all is most often just the smallest model.
     most_tried = max(grouped(rows, ["model"]), key=lambda group: sum(row["n_configs"] for row in group))
-    text = best(rows)
-    if best(most_tried) != text:
-        text += f" The best of the most measured model is {best(most_tried)}"
-    yield evidence.finding("Fastest", text)
+    best, its_best = (max(some, key=lambda row: row[column]) for some in (rows, most_tried))
+    leads = [("", best), *([("Of the most measured model, ", its_best)] if its_best is not best else [])]
+    for lead, row in leads:
+        yield evidence.finding(
+            "Fastest", f"{lead}{workload(row)}: {rounded(row[column])} {unit} ({_runs(row)})."
+        )
 
 
 def _scaling(evidence: _Evidence) -> Iterator[Finding]:
@@ -153,19 +152,19 @@ def _compare(evidence: _Evidence) -> Iterator[Finding]:
     best_known: dict[str, Record] = {}
     for row in sorted(judged, key=lambda row: -row["n_pairs"]):
         best_known.setdefault(row.get("axis") or evidence.sections[0].entry.params.get("axis", ""), row)
-    sentences = []
     for axis, row in list(best_known.items())[:3]:
         baseline, candidate = (
             {"true": "on", "false": "off"}.get(row[side], rounded(row[side]))
             for side in ("baseline", "candidate")
         )
-        effect = "within 2% of" if row["verdict"] == "same" else _change(row["geomean_ratio"])
-        link = "" if row["verdict"] == "same" else " as" if effect.endswith("fast") else " than"
+        mean, median = (_change(row[f"{kind}_ratio"]) for kind in ("geomean", "median"))
+        effect = f"{mean} {'as' if mean.endswith('fast') else 'than'} {baseline} on average, {median} in the median"
+        effect = f"within 2% of {baseline}" if row["verdict"] == "same" else effect
         within = f", for {phrase(row, ['breakdown'])}" if row["breakdown"] else ""
         basis = f"{counted(row['n_pairs'], 'matched pair')}, {_runs(row)}"
-        sentences.append(f"{heading(axis)}: {candidate} is {effect}{link} {baseline}{within} ({basis}).")
-    if sentences:
-        yield evidence.finding("All else equal", " ".join(sentences))
+        yield evidence.finding(
+            "All else equal", f"{heading(axis)}: {candidate} is {effect}{within} ({basis})."
+        )
 
 
 # In the order in which they are told.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from warehouse.output import as_markdown, markdown_text, shortened
+from warehouse.output import as_markdown, markdown_text, rounded, shortened
 from warehouse.report.model import AlertResult, Report, Result
 from warehouse.report.spec import Section
-from warehouse.report.wording import EMPTY_WAREHOUSE, EXAMPLES, counted, provenance
+from warehouse.report.wording import EMPTY_WAREHOUSE, EXAMPLES, code_parts, counted, provenance
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 65_000
@@ -24,6 +24,12 @@ def as_markdown_report(report: Report) -> str:
 def _paragraph(text: str) -> str:
     """Escapes also what only the start of a line gives a meaning."""
     return re.sub(r"^(\d*)([#+=-]|(?<=\d)[.)](?=\s))", r"\1\\\2", markdown_text(text).strip())
+
+
+def _with_code(text: str) -> str:
+    return "".join(
+        f"`{rounded(part)}`" if is_code else markdown_text(part) for part, is_code in code_parts(text)
+    )
 
 
 def _code(text: str) -> str:
@@ -47,7 +53,7 @@ def _blocks(report: Report, rows: int) -> Iterator[str]:
             yield from _section(result, rows)
     if empty := [result for result in report.sections if not (result.rows or result.error)]:
         yield "## Without data"
-        yield "\n".join(f"- **{markdown_text(r.entry.title)}:** {markdown_text(r.why_empty)}" for r in empty)
+        yield "\n".join(f"- **{markdown_text(r.entry.title)}:** {_with_code(r.why_empty)}" for r in empty)
 
 
 def _alert(alert: AlertResult, rows: int) -> Iterator[str]:
@@ -69,10 +75,10 @@ def _section(result: Result[Section], rows: int) -> Iterator[str]:
     shown = [[shortened(v, _CELL_LENGTH) if isinstance(v, str) else v for v in row] for row in whole]
     if shown:
         yield as_markdown(result.shown_columns, shown).rstrip()
-    notes = [_paragraph(" ".join(result.notes))]
+    notes = [_paragraph(shortened(note, 1000)) for note in result.notes]
     if len(shown) < len(result.rows):
         notes.append(f"{len(shown)} of {counted(len(result.rows), 'row')}; all are in `{result.csv_name}`.")
     elif shown != whole:
         notes.append(f"Long text is cut, and whole in `{result.csv_name}`.")
-    if text := " ".join(notes).strip():
-        yield text
+    if notes:
+        yield "  \n".join(notes)

@@ -20,6 +20,11 @@ def grouped(rows: Iterable[Record], columns: Sequence[str]) -> list[list[Record]
     return list(groups.values())
 
 
+def own_or_published(rows: list[Record]) -> list[Record]:
+    """Published results are never mixed with a user's own. They stand in where there are no others."""
+    return [row for row in rows if not row.get("is_published")] or rows
+
+
 def _sortable(value: Any) -> Any:
     return repr(value) if isinstance(value, dict | list) else value
 
@@ -78,15 +83,29 @@ class Incident:
 
     # The same from night to night for as long as it lasts.
     key: str
+    # What it is about. A drop may be found both by version and by day, and is told once.
+    subject: str
     message: str
     # Whether the previous report lacked it.
     is_new: bool
 
 
+def once_per_subject(incidents: Iterable[Incident]) -> list[Incident]:
+    first: dict[str, Incident] = {}
+    for incident in incidents:
+        first.setdefault(incident.subject, incident)
+    return list(first.values())
+
+
 @dataclass
 class AlertResult:
     result: Result[Alert]
-    incidents: list[Incident]
+    found: list[Incident]
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        """Those to tell, the new ones first."""
+        return once_per_subject(sorted(self.found, key=lambda incident: not incident.is_new))
 
     @property
     def title(self) -> str:

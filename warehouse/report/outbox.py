@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warehouse.output import rounded, shortened
 from warehouse.report.alerts import digest, identity
-from warehouse.report.model import Report
+from warehouse.report.model import Report, once_per_subject
 from warehouse.report.spec import Webhook
 from warehouse.report.webhook import DeliveryError, post
 from warehouse.store import disk
@@ -67,10 +67,10 @@ def _enter(report: Report, ledger: _Ledger) -> None:
     for alert in report.alerts:
         name = identity(alert.result.entry)
         known = set(ledger.known.get(name, []))
-        if fresh := [incident.message for incident in alert.incidents if incident.key not in known]:
-            ledger.owed.setdefault(alert.title, []).extend(fresh)
+        if fresh := once_per_subject(incident for incident in alert.found if incident.key not in known):
+            ledger.owed.setdefault(alert.title, []).extend(incident.message for incident in fresh)
         # An incident that ends is forgotten, so that it is news if it returns. An error ends nothing.
-        lasting = {incident.key for incident in alert.incidents}
+        lasting = {incident.key for incident in alert.found}
         ledger.known[name] = sorted(lasting | known if alert.result.error else lasting)
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from ingest.errors import TunehouseError
 from warehouse.output import is_numeric, rounded, shortened
 from warehouse.report import wording
-from warehouse.report.charts import Drawing, draw
+from warehouse.report.charts import Drawing, GivenColors, draw
 from warehouse.report.model import Report, Result
 from warehouse.report.spec import Section
 
@@ -56,9 +56,10 @@ def as_page(report: Report) -> str:
     )
     templates.filters |= {"with_code": _with_code, "shortened": shortened}
     style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    colors: GivenColors = {}
     return templates.get_template("page.html").render(
         report=report,
-        drawings={result.slug: _drawing(result) for result in report.sections},
+        drawings={result.slug: _drawing(result, colors) for result in report.sections},
         table_of=_table,
         wording=wording,
         style=Markup(style),
@@ -67,23 +68,19 @@ def as_page(report: Report) -> str:
     )
 
 
-def _drawing(result: Result[Section]) -> Drawing | None:
+def _drawing(result: Result[Section], colors: GivenColors) -> Drawing | None:
     if not (result.entry.chart and result.rows):
         return None
     try:
-        return draw(result.entry.chart, result.records)
+        return draw(result.entry.chart, result.records, colors)
     except TunehouseError as error:
         result.error = f"{result.entry.place}.chart: {error}"
         return None
 
 
 def _with_code(text: str) -> Markup:
-    """Text whose `quoted` parts are set as code."""
-    parts = text.split("`") if text.count("`") % 2 == 0 else [text]
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
-        for index, part in enumerate(parts)
-    )
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if is_code else part for part, is_code in wording.code_parts(text))
 
 
 def _cell(value: Any, column: str) -> _Cell:

@@ -44,7 +44,7 @@ def write_report(
         files = {each.csv_name: as_csv(each.columns, each.rows) for each in report.results if not each.error}
         # The page comes first: a chart that cannot be drawn is an error that the Markdown shows too.
         files |= {PAGE: as_page(report), "report.md": as_markdown_report(report)}
-        incidents = [incident.key for alert in report.alerts for incident in alert.incidents]
+        incidents = [incident.key for alert in report.alerts for incident in alert.found]
         (newest,) = session.select("SELECT CAST(max(ingested_at) AS TEXT) FROM sources").fetchall()[0]
         folder.replace(files, Record([], str(warehouse.path), newest, incidents))
         report.path = folder.path / PAGE

@@ -19,10 +19,12 @@ class Chart:
     kind: str
     label: list[str] = field(default_factory=list)
     value: list[str] = field(default_factory=list)
+    part: str | None = None
     low: str | None = None
     high: str | None = None
     x: str | None = None
-    y: str | None = None
+    # In each panel, the first that has a value there.
+    y: list[str] = field(default_factory=list)
     group: str | None = None
     color: str | None = None
     panel: list[str] = field(default_factory=list)
@@ -84,11 +86,14 @@ class Section(Entry):
 @dataclass(frozen=True, kw_only=True)
 class Alert(Entry):
     key: list[str] = field(default_factory=list)
+    # Rows that agree in these columns are told as one.
+    once_per: list[str] = field(default_factory=list)
     message: str = ""
 
     def named_columns(self) -> Iterator[tuple[str, str]]:
         yield from super().named_columns()
         yield from (("key", column) for column in self.key)
+        yield from (("once_per", column) for column in self.once_per)
         yield from (("message", column) for column in PLACEHOLDER.findall(self.message))
 
 

@@ -56,19 +56,19 @@ _ENTRY |= {"each": _SETS, "columns": _COLUMNS}
 _KEYS = {
     "section": _ENTRY
     | {"text": _TEXT, "empty": _TEXT, "chart": _TABLE, "sort": _TEXT, "rows": _COUNT, "finding": _FLAG},
-    "alert": _ENTRY | {"key": _COLUMNS, "message": _TEXT},
+    "alert": _ENTRY | {"key": _COLUMNS, "once_per": _COLUMNS, "message": _TEXT},
 }
 _WEBHOOK = {"url_variable": _VARIABLE, "timeout_seconds": _SECONDS, "attempts": _COUNT, "link": _TEXT}
 # For each kind of chart, the keys that it needs and those that it may have.
 _CHARTS: dict[str, tuple[dict[str, Kind], dict[str, Kind]]] = {
-    "bar": ({"label": _COLUMNS, "value": _COLUMNS}, {"color": _TEXT, "group": _TEXT}),
+    "bar": ({"label": _COLUMNS, "value": _COLUMNS}, {"part": _TEXT, "color": _TEXT, "group": _TEXT}),
     "range": (
         {"label": _COLUMNS, "value": _TEXT},
         {"low": _TEXT, "high": _TEXT, "color": _TEXT, "group": _TEXT},
     ),
-    "line": ({"x": _TEXT, "y": _TEXT}, {"color": _TEXT, "panel": _COLUMNS}),
+    "line": ({"x": _TEXT, "y": _COLUMNS}, {"color": _TEXT, "panel": _COLUMNS}),
     "scatter": (
-        {"x": _TEXT, "y": _TEXT},
+        {"x": _TEXT, "y": _COLUMNS},
         {"color": _TEXT, "panel": _COLUMNS, "label": _COLUMNS, "frontier": _TEXT},
     ),
     "scaling": ({}, {}),

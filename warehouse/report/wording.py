@@ -1,5 +1,6 @@
 """Words that the page, its charts and the Markdown share."""
 
+import re
 from collections.abc import Iterable
 
 from warehouse.output import rounded
@@ -24,6 +25,8 @@ _HEADINGS = {
     "usd": "Cost (USD)",
     "dtype": "dtype",
     "source_line": "Line",
+    "is_pareto": "On frontier",
+    "hours": "Time (hours)",
 }
 _WORDS = {"gpu": "GPU", "gpus": "GPUs", "kwh": "kWh", "usd": "USD", "mfu": "MFU", "id": "id"}
 _WORDS |= {word: word.upper() for word in ("tp", "pp", "cp", "ep", "dp", "vp")}
@@ -51,6 +54,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def code_parts(text: str) -> list[tuple[str, bool]]:
+    """The parts of a spec's text, and whether each stood in `backticks`."""
+    parts = re.split(r"`([^`]+)`", text)
+    return [(part, index % 2 == 1) for index, part in enumerate(parts)]
+
+
 def phrase(row: Record, columns: Iterable[str], separator: str = " · ") -> str:
     """The known values of some columns, such as `llama3-8b · lora · 8 GPUs`."""
     parts = []
@@ -58,8 +67,12 @@ def phrase(row: Record, columns: Iterable[str], separator: str = " · ") -> str:
         value = row[column]
         if column == "num_gpus" and isinstance(value, int):
             parts.append(counted(value, "GPU"))
+        elif isinstance(value, bool) and column.startswith("is_"):
+            parts += [heading(column).lower()] if value else []
         elif isinstance(value, bool):
             parts.append(f"{heading(column)} {'on' if value else 'off'}")
+        elif value is None and column == "model":
+            parts.append("unknown model")
         elif value is not None:
             parts.append(_PHRASES.get(column, "{}").format(rounded(value, column)))
     return separator.join(parts)
@@ -70,7 +83,7 @@ def workload(row: Record) -> str:
     kind = phrase(row, ["method", "dtype"], ", ")
     count, gpu = row["num_gpus"], rounded(row["gpu_model"])
     hardware = f"{count:,} × {gpu}" if count and gpu else gpu or phrase(row, ["num_gpus"])
-    name = rounded(row["model"]) or "an unnamed model"
+    name = phrase(row, ["model"])
     lead = f"{name}{f' ({kind})' if kind else ''}{f' on {hardware}' if hardware else ''}"
     return ", ".join(filter(None, [lead, phrase(row, ["seq_len", "batch_size"], ", ")]))
 

@@ -12,9 +12,11 @@ from warehouse.report.charts.drawing import (
     INK,
     NARROW,
     PALETTE,
+    VERMILION,
     WIDE,
     Colors,
     Drawing,
+    GivenColors,
     Panel,
     as_svg,
     chart_of,
@@ -32,26 +34,32 @@ _CLOSE_TICKS = [0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2]
 _MIDDLE_TICKS = [0.15, 0.25, 0.33, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6]
 
 
-def bar(chart: Chart, rows: list[Record]) -> Drawing:
-    """Several value columns are stacked."""
-    known = [row for row in rows if any(number(row, column) is not None for column in chart.value)]
+def bar(chart: Chart, rows: list[Record], given: GivenColors) -> Drawing:
+    """Several value columns are stacked; a row that lacks one has no known total, and is not drawn."""
+    known = [row for row in rows if all(number(row, column) is not None for column in chart.value)]
     shown = _chosen(known, chart)
     if not shown:
         return Drawing([], cut=f"No row has a value of {', '.join(chart.value)} to draw.")
-    colors, is_stacked = Colors(shown, chart.color), len(chart.value) > 1
-    parts = dict(zip(chart.value, (*PALETTE, *[GREY] * len(chart.value)), strict=False))
+    colors, is_stacked = Colors(shown, chart.color, given), len(chart.value) > 1
+    totals = {column: sum(number(row, column) or 0 for row in shown) for column in chart.value}
+    used = [column for column in chart.value if totals[column]] or chart.value[:1]
+    # Beyond the palette, the smallest parts share grey.
+    largest = sorted(used, key=lambda column: -totals[column])[: len(PALETTE)]
+    parts = dict(zip((column for column in used if column in largest), PALETTE, strict=False))
+    parts |= {column: GREY for column in used if column not in parts}
     pieces, ends = [], []
     for line, row in enumerate(shown):
         end = 0.0
-        for column in chart.value:
+        for column in parts:
             start, end = end, end + (number(row, column) or 0)
             says = f"{phrase(row, chart.label)}: {heading(column)} {rounded(row[column], column)}"
             color = parts[column] if is_stacked else colors.of(row)
             pieces.append({"line": line, "start": start, "end": end, "color": color, "says": says})
+        if chart.part and (size := number(row, chart.part)):
+            says = f"{phrase(row, chart.label)}: {heading(chart.part)} {rounded(size, chart.part)}"
+            pieces.append({"line": line, "start": 0, "end": size, "color": VERMILION, "says": says})
         ends.append({"line": line, "end": max(end, 0), "text": rounded(end, chart.value[0])})
-    title = heading(chart.value[0].rpartition("_")[2] if is_stacked else chart.value[0])
-    if is_stacked and chart.value[0].endswith("gpu_hours"):
-        title = heading("gpu_hours")
+    title = heading(_shared_ending(chart.value))
 
     def layers(y: Any) -> list[Any]:
         x = alt.X("end:Q", title=title, axis=alt.Axis(tickCount=5))
@@ -62,19 +70,20 @@ def bar(chart: Chart, rows: list[Record]) -> Drawing:
             texts.encode(x=x, y=y, text="text:N"),
         ]
 
-    used = {heading(name): color for name, color in parts.items() if any(row[name] for row in shown)}
-    cut = _cut(chart, shown, known)
-    return Drawing([_lines(shown, chart, layers)], used if is_stacked else colors.legend, cut)
+    legend = {heading(column): color for column, color in parts.items()}
+    legend = legend if is_stacked or (chart.part and not chart.color) else colors.legend
+    legend |= {heading(chart.part): VERMILION} if chart.part else {}
+    return Drawing([_lines(shown, chart, layers)], legend, _cut(chart, shown, known, rows))
 
 
-def ranges(chart: Chart, rows: list[Record]) -> Drawing:
+def ranges(chart: Chart, rows: list[Record], given: GivenColors) -> Drawing:
     """Ratios on a logarithmic axis, so that half and double are equally far from 1."""
     columns = [chart.value[0], chart.low or chart.value[0], chart.high or chart.value[0]]
     known = [row for row in rows if all((number(row, column) or 0) > 0 for column in columns)]
     shown = _chosen(known, chart)
     if not shown:
         return Drawing([], cut="No row has a ratio to draw.")
-    colors = Colors(shown, chart.color)
+    colors = Colors(shown, chart.color, given)
     marks: list[Record] = []
     for line, row in enumerate(shown):
         value, low, high = (float(row[column]) for column in columns)
@@ -110,7 +119,14 @@ def ranges(chart: Chart, rows: list[Record]) -> Drawing:
             each.mark_text(align="left", dx=8, aria=False).encode(x=x("high"), text="text:N"),
         ]
 
-    return Drawing([_lines(shown, chart, layers)], colors.legend, _cut(chart, shown, known))
+    return Drawing([_lines(shown, chart, layers)], colors.legend, _cut(chart, shown, known, rows))
+
+
+def _shared_ending(columns: list[str]) -> str:
+    """Stacked columns are titled by the unit that their names end in."""
+    words = columns[0].split("_")
+    endings = ("_".join(words[start:]) for start in range(len(words)))
+    return next((ending for ending in endings if all(name.endswith(ending) for name in columns)), "total")
 
 
 def _chosen(rows: list[Record], chart: Chart) -> list[Record]:
@@ -120,9 +136,11 @@ def _chosen(rows: list[Record], chart: Chart) -> list[Record]:
     return [row for row in rows if id(row) in drawn]
 
 
-def _cut(chart: Chart, shown: list[Record], known: list[Record]) -> str:
-    how = f", the first of each {chart.group} first" if chart.group else ", from the top"
-    return cut_note(len(shown), len(known), "rows that have a value", how)
+def _cut(chart: Chart, shown: list[Record], known: list[Record], rows: list[Record]) -> str:
+    if len(shown) == len(known):
+        return cut_note(len(shown), len(rows), "rows", "; the others lack a value")
+    how = f", taking each {chart.group} in turn" if chart.group else ", from the top"
+    return cut_note(len(shown), len(rows), "rows", how)
 
 
 def _label(row: Record, columns: list[str]) -> str:

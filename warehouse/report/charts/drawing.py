@@ -1,6 +1,7 @@
 """What all charts share: their look, their colours, and the choice of what to show."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +12,8 @@ import altair as alt
 import vl_convert
 
 from ingest.errors import TunehouseError
-from warehouse.output import rounded
 from warehouse.report.model import Record
+from warehouse.report.wording import phrase
 
 # In pixels: a chart that fills a phone or a third of the page, and one that fills the page.
 NARROW, WIDE = 330, 1000
@@ -55,6 +56,10 @@ _CONFIG = {
 }
 
 
+# By column and value, the colours that a report's charts have used so far.
+GivenColors = dict[str, dict[str, str]]
+
+
 @dataclass(frozen=True)
 class Panel:
     svg: str
@@ -95,22 +100,34 @@ def number(row: Record, column: str) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
+def _assigned(names: list[str], given: dict[str, str]) -> dict[str, str]:
+    """A name keeps the colour that an earlier chart gave it, unless another in this chart has that too."""
+    colors: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: name not in given):
+        free = [color for color in PALETTE if color not in colors.values()]
+        unused = [color for color in free if color not in given.values()]
+        colors[name] = given[name] if given.get(name) in free else (unused or free)[0]
+        given.setdefault(name, colors[name])
+    return {name: colors[name] for name in names}
+
+
 class Colors:
     """A colour for each value of a column. Beyond the palette, the rarest values share grey."""
 
-    def __init__(self, rows: Sequence[Record], column: str | None) -> None:
+    def __init__(self, rows: Sequence[Record], column: str | None, given: GivenColors) -> None:
         self._column = column
         counts = Counter(map(self.name, rows))
         if counts.keys() <= _VERDICT_COLORS.keys():
             self._colors = {name: color for name, color in _VERDICT_COLORS.items() if name in counts}
         else:
-            common = sorted(name for name, _ in counts.most_common(len(PALETTE)))
-            self._colors = dict(zip(common, PALETTE, strict=False))
+            common = [name for name, _ in counts.most_common(len(PALETTE))]
+            common.sort(key=lambda name: re.sub(r"[\d,]+", lambda digits: digits[0].zfill(20), name))
+            self._colors = _assigned(common, given.setdefault(column or "", {}))
         others = {f"{len(counts) - len(PALETTE)} more": GREY} if len(counts) > len(PALETTE) else {}
         self.legend = self._colors | others if column else {}
 
     def name(self, row: Record) -> str:
-        return rounded(row[self._column], self._column) or "unknown" if self._column else ""
+        return phrase(row, [self._column]) or "unknown" if self._column else ""
 
     def of(self, row: Record) -> str:
         return self._colors.get(self.name(row), GREY)

@@ -9,6 +9,7 @@ from warehouse.report.charts.drawing import (
     NARROW,
     ORANGE,
     Drawing,
+    GivenColors,
     Panel,
     as_svg,
     chart_of,
@@ -32,14 +33,14 @@ _LOOKS = {
 }
 
 
-def fit_map(chart: Chart, rows: list[Record]) -> Drawing:
+def fit_map(chart: Chart, rows: list[Record], _: GivenColors) -> Drawing:
     maps = grouped(rows, _WORKLOAD)
     readable = [cells for cells in maps if len(cells) <= _MOST_CELLS]
     chosen = varied(readable, lambda row: row["model"], chart.limit or _MAPS)
     return Drawing(
         [_panel(cells) for cells in chosen],
         {f"{sign} {outcome}": fill for outcome, (sign, fill, _) in _LOOKS.items()},
-        cut_note(len(chosen), len(maps), "maps", ", the first of each model first"),
+        cut_note(len(chosen), len(maps), "maps", ", taking each model in turn"),
     )
 
 

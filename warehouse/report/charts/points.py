@@ -1,5 +1,6 @@
 """Line and scatter charts, with a panel for each group of rows."""
 
+import math
 from datetime import date
 from typing import Any
 
@@ -12,6 +13,7 @@ from warehouse.report.charts.drawing import (
     WIDE,
     Colors,
     Drawing,
+    GivenColors,
     Panel,
     as_svg,
     chart_of,
@@ -27,22 +29,21 @@ from warehouse.report.wording import heading, phrase
 _PANELS = 6
 _POINTS = 400
 # Values that span more than this factor get a logarithmic axis.
-_LOG_SPAN = 50
+_LOG_SPAN = 16
 
 
-def points(chart: Chart, rows: list[Record]) -> Drawing:
-    x, y = chart.x or "", chart.y or ""
-    known = [row for row in rows if _position(row, x) is not None and number(row, y) is not None]
-    groups = grouped(known, chart.panel)
+def points(chart: Chart, rows: list[Record], given: GivenColors) -> Drawing:
+    groups = [known for group in grouped(rows, chart.panel) if (known := _known(chart, group))]
     if not groups:
-        return Drawing([], cut=f"No row has both {x} and {y} to draw.")
-    largest = sorted(groups, key=len, reverse=True)
+        return Drawing([], cut=f"No row has both {chart.x} and {' or '.join(chart.y)} to draw.")
+    # A single point shows nothing that its row does not.
+    largest = sorted([group for group in groups if len(group) > 1] or groups, key=len, reverse=True)
     chosen = varied(largest, lambda row: phrase(row, chart.panel[:1]), chart.limit or _PANELS)
     if chart.frontier:
         chosen = [sorted(group, key=lambda row: not row[chart.frontier or ""]) for group in chosen]
     chosen = [group[:_POINTS] for group in chosen]
     shown = [row for group in chosen for row in group]
-    colors = Colors(shown, chart.color)
+    colors = Colors(shown, chart.color, given)
     panels = []
     for group in chosen:
         layers = _layers(chart, group, colors)
@@ -50,7 +51,17 @@ def points(chart: Chart, rows: list[Record]) -> Drawing:
         title, subtitle = phrase(group[0], chart.panel[:1]), phrase(group[0], chart.panel[1:])
         panels.append(Panel(as_svg(layers, NARROW, 170), wide, title, subtitle))
     how = f", in {len(chosen)} of {len(groups):,} panels" if len(chosen) < len(groups) else ""
-    return Drawing(panels, colors.legend, cut_note(len(shown), len(rows), "rows", how))
+    legend = colors.legend | ({"ringed: on the frontier": "transparent"} if chart.frontier else {})
+    return Drawing(panels, legend, cut_note(len(shown), len(rows), "rows", how))
+
+
+def _y(chart: Chart, rows: list[Record]) -> str:
+    return next((column for column in chart.y if any(row[column] is not None for row in rows)), chart.y[0])
+
+
+def _known(chart: Chart, rows: list[Record]) -> list[Record]:
+    y = _y(chart, rows)
+    return [row for row in rows if _position(row, chart.x or "") is not None and number(row, y) is not None]
 
 
 def _position(row: Record, column: str) -> str | float | None:
@@ -63,21 +74,30 @@ def _position(row: Record, column: str) -> str | float | None:
 
 def _amounts(channel: Any, field: str, column: str, values: list[float]) -> Any:
     if min(values) > 0 and max(values) / min(values) > _LOG_SPAN:
-        axis = alt.Axis(tickCount=4, format=",.3~r", labelOverlap=True)
-        return channel(
-            f"{field}:Q", title=f"{heading(column)}, log scale", scale=alt.Scale(type="log"), axis=axis
-        )
-    return channel(f"{field}:Q", title=heading(column), axis=alt.Axis(tickCount=5))
+        low, high = min(values) / 1.2, max(values) * 1.2
+        if all(math.log2(value).is_integer() for value in values):
+            ticks = sorted(set(values))
+        else:
+            ticks = [
+                step * 10.0**n for n in range(-12, 16) for step in ((1, 3) if high / low < 1000 else (1,))
+            ]
+        axis = alt.Axis(values=[t for t in ticks if low <= t <= high], format=",.7~r", labelOverlap=True)
+        scale = alt.Scale(type="log", domain=[low, high], nice=False)
+        return channel(f"{field}:Q", title=f"{heading(column)}, log scale", scale=scale, axis=axis)
+    return channel(
+        f"{field}:Q", title=heading(column), scale=alt.Scale(zero=True), axis=alt.Axis(tickCount=5)
+    )
 
 
 def _layers(chart: Chart, rows: list[Record], colors: Colors) -> list[Any]:
-    x, y = chart.x or "", chart.y or ""
+    x, y = chart.x or "", _y(chart, rows)
     marks: list[Record] = [
         {
             "x": _position(row, x),
             "y": number(row, y),
             "color": colors.of(row),
             "series": colors.name(row),
+            "name": phrase(row, chart.label[:1]),
             "is_best": bool(chart.frontier and row[chart.frontier]),
             "says": f"{phrase(row, chart.label) or colors.name(row)}: ".removeprefix(": ")
             + ", ".join(f"{heading(column)} {rounded(row[column], column)}" for column in (x, y)),
@@ -103,4 +123,8 @@ def _layers(chart: Chart, rows: list[Record], colors: Colors) -> list[Any]:
         layers.insert(0, frontier.mark_line(color=INK, strokeWidth=1, interpolate="step-after", aria=False))
         rings = frontier.mark_point(size=90, color=INK, strokeWidth=1.2, opacity=1)
         layers.append(rings.encode(description="says:N"))
+        ends = sorted(best, key=lambda mark: mark["y"])
+        for end, offset in zip((ends[0], ends[-1]), (13, -12)[: len(ends)], strict=False):
+            name = chart_of([end]).mark_text(align="left", dx=2, dy=offset, aria=False)
+            layers.append(name.encode(**place, text="name:N"))
     return layers

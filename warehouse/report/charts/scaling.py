@@ -8,6 +8,7 @@ from warehouse.report.charts.drawing import (
     GREY,
     NARROW,
     Drawing,
+    GivenColors,
     Panel,
     as_svg,
     chart_of,
@@ -21,13 +22,13 @@ from warehouse.report.wording import counted, phrase
 _CURVES = 6
 
 
-def scaling(chart: Chart, rows: list[Record]) -> Drawing:
+def scaling(chart: Chart, rows: list[Record], _: GivenColors) -> Drawing:
     curves = sorted(grouped(rows, ["curve_id"]), key=len, reverse=True)
     chosen = varied(curves, lambda row: (row["model"], row["mode"]), chart.limit or _CURVES)
     return Drawing(
         [_panel(sorted(curve, key=lambda row: row["num_gpus"])) for curve in chosen],
         {"measured, with its efficiency": BLUE, "ideal (dashed)": GREY},
-        cut_note(len(chosen), len(curves), "curves", ", the longest of each model and mode first"),
+        cut_note(len(chosen), len(curves), "curves", ", the longest, taking each model and mode in turn"),
     )
 
 

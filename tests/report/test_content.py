@@ -1,0 +1,189 @@
+import csv
+import io
+import re
+import shlex
+from collections import defaultdict
+
+import pytest
+
+from tests.support import ROOT, read_rows, run
+from warehouse.report import asking, write_report
+
+
+def test_the_overview_of_the_examples_opens_with_findings(overview):
+    found = defaultdict(str)
+    for finding in overview.findings:
+        found[finding.topic] += finding.text
+    assert [result.error for result in overview.results if result.error] == []
+    assert not overview.needs_attention
+    assert "in this first report" in found["New"]
+    assert "RoCE: on is within 2% of off (5 matched pairs, 10 runs)." in found["All else equal"]
+    # 7,322 tokens/s on two GPUs against 4,339 on one.
+    assert "84.4% from 1 to 2 GPUs (strong scaling, 2 runs)" in found["Scaling"]
+    assert "granite-7b-base (gptq-lora) on 2 × A100-SXM-80GB" in found["Fastest"]
+    assert "4,778 tokens/s per GPU (1 run)" in found["Fastest"]
+    assert "Snapshot 1, stored" in overview.path.read_text()
+
+
+def test_each_sections_command_gives_its_csv(overview, cli):
+    single = [result for result in overview.sections if len(result.commands) == 1 and result.rows]
+    assert len(single) >= 5
+    for result in single:
+        repeated = cli(*shlex.split(result.commands[0])[1:], "--format", "csv").stdout
+        assert repeated == overview.path.with_name(result.csv_name).read_text(), result.commands
+
+
+def test_an_empty_warehouse_gets_a_line_for_each_section(warehouse, tmp_path):
+    made = write_report(warehouse, out=tmp_path / "out")
+    page = made.path.read_text()
+    assert not made.needs_attention
+    assert "The warehouse is empty." in page
+    assert page.count('<section class="empty"') == len(made.sections)
+    assert "<table" not in page
+    assert not warehouse.path.exists()
+
+
+def test_a_failing_section_shows_its_error_beside_the_others(report):
+    result = report(
+        """
+        [[section]]
+        title = "Broken"
+        sql = "FROM nowhere"
+        columns = "x"
+        [[section]]
+        title = "Undrawable"
+        sql = "SELECT 'text' AS a"
+        chart = { kind = "bar", label = "a", value = "a" }
+        [[section]]
+        title = "Writing"
+        sql = "CREATE TABLE t AS SELECT 1"
+        [[section]]
+        title = "Sound"
+        sql = "SELECT 12345 AS n"
+        """
+    )
+    assert result.exit_code == 3
+    assert [line.split('"')[1] for line in result.stderr.splitlines() if line.startswith("The section")] == [
+        "Broken",
+        "Undrawable",
+        "Writing",
+    ]
+    for name in ("index.html", "report.md"):
+        text = (result.out / name).read_text()
+        assert all(part in text for part in ("nowhere", "must hold numbers", "12,345"))
+
+
+def test_all_sections_see_one_snapshot(load, report, monkeypatch):
+    load([run()])
+    real = asking.run_sql
+
+    def ingest_meanwhile(*arguments):
+        load([run(model=f"m{len(seen)}")])
+        seen.append(arguments)
+        return real(*arguments)
+
+    seen = []
+    monkeypatch.setattr(asking, "run_sql", ingest_meanwhile)
+    sections = (
+        f'[[section]]\nname = "{v}"\nsql = "SELECT count(*) AS n FROM {v}"\n' for v in ("runs", "configs")
+    )
+    out = report("".join(sections)).out
+    assert len(seen) == 2
+    assert [read_rows(out / name) for name in ("runs.csv", "configs.csv")] == [[{"n": "1"}]] * 2
+
+
+def test_what_is_cut_says_so_and_is_whole_in_the_csv(report):
+    out = report(
+        """
+        [[section]]
+        name = "many"
+        sql = "SELECT range AS n, repeat('x', 1000) AS long, 1 AS hidden FROM range(3000)"
+        columns = ["n", "long"]
+        sort = "-n"
+        chart = { kind = "bar", label = "n", value = "n" }
+        """
+    ).out
+    page, markdown = ((out / name).read_text() for name in ("index.html", "report.md"))
+    assert "the first 500 of 3,000 rows and 2 of 3 columns and only the start of long text" in page
+    assert "Drawn: 15 of 3,000 rows" in page
+    assert "| 2,999 |" in markdown
+    assert "10 of 3,000 rows; all are in `many.csv`" in markdown
+    assert read_rows(out / "many.csv") == [
+        {"n": str(n), "long": "x" * 1000, "hidden": "1"} for n in range(3000)
+    ]
+
+
+def test_published_results_are_not_charted_or_praised_beside_your_own(load, report):
+    load([run(model="theirs", tokens_per_second=9000, is_published=True)])
+    page = (report('[[section]]\nuse = "throughput"').out / "index.html").read_text()
+    assert "9,000 tokens/s per GPU (1 run). These are published results." in page
+    load([run(model="ours")])
+    page = (report('[[section]]\nuse = "throughput"').out / "index.html").read_text()
+    assert "1,000 tokens/s per GPU (1 run).</dd>" in page
+    assert ('aria-label="ours' in page, 'aria-label="theirs' in page, "<td>theirs" in page) == (
+        True,
+        False,
+        True,
+    )
+
+
+def test_a_stacked_bar_with_an_unknown_part_is_not_drawn(report):
+    sql = "FROM (VALUES ('whole', 60, 40), ('partial', 10, NULL)) AS t (name, work_seconds, lost_seconds)"
+    chart = '{ kind = "bar", label = "name", value = ["work_seconds", "lost_seconds"] }'
+    page = (report(f'[[section]]\nname = "s"\nsql = "{sql}"\nchart = {chart}').out / "index.html").read_text()
+    assert 'aria-label="whole: Lost (s) 40"' in page
+    assert 'aria-label="partial' not in page
+    assert "Drawn: 1 of 2 rows; the others lack a value." in page
+
+
+def test_a_value_keeps_its_colour_from_chart_to_chart(report):
+    chart = '{ kind = "bar", label = "gpu", value = "n", color = "gpu" }'
+    sections = (
+        f'[[section]]\nname = "{name}"\nsql = "SELECT unnest({gpus}) AS gpu, 1 AS n"\nchart = {chart}\n'
+        for name, gpus in {"one": ["a", "b"], "two": ["b", "c"]}.items()
+    )
+    page = (report("".join(sections)).out / "index.html").read_text()
+    a, b, b_again, c = re.findall(r'<i style="background: (#\w+)">', page)
+    assert b == b_again
+    assert len({a, b, c}) == 3
+
+
+def test_names_stay_text_in_the_markdown_and_the_csv(odd_names):
+    markdown = odd_names.path.with_name("report.md").read_text()
+    assert "<script" not in markdown
+    assert "| a\\|b |" in markdown
+    models = [
+        row[0] for row in csv.reader(io.StringIO(odd_names.path.with_name("throughput.csv").read_text()))
+    ]
+    assert "'=cmd()" in models
+    assert "a|b" in models
+
+
+@pytest.mark.parametrize(
+    ("x", "expected"),
+    [
+        ("DATE '2026-04-01' + CAST(range AS INTEGER)", "2026-04-03"),
+        ("'v' || range", "v2"),
+        ("10 ** range", "100"),
+    ],
+)
+def test_a_line_runs_over_dates_text_or_numbers(report, x, expected):
+    sql = f'SELECT {x} AS \\"x.y\\", 7 * range AS tokens_per_second FROM range(3)'
+    chart = '{ kind = "line", x = "x.y", y = "tokens_per_second" }'
+    result = report(f'[[section]]\nname = "line"\nsql = "{sql}"\nchart = {chart}')
+    assert f'aria-label="X.y {expected}, Tokens/s 14"' in (result.out / "index.html").read_text()
+
+
+def test_the_python_interface_writes_the_same_report(examples, tmp_path):
+    spec = tmp_path / "spec.toml"
+    spec.write_text('[[section]]\nquery = "energy"\nparams = { by = "all" }')
+    (section,) = examples.report(spec, tmp_path / "out").sections
+    assert section.records[0]["joules_per_token"] == pytest.approx(0.169, abs=0.0005)
+
+
+def test_the_spec_in_the_manual_runs_on_the_examples(examples, tmp_path):
+    manual = (ROOT / "docs" / "reports.md").read_text()
+    (tmp_path / "ours.toml").write_text(manual.split("```toml\n")[1].split("```")[0])
+    made = write_report(examples, tmp_path / "ours.toml", tmp_path / "out")
+    assert [(bool(result.rows), result.error) for result in made.sections] == [(True, None)] * 2
+    assert [alert.state for alert in made.alerts] == ["quiet"] * 2
