@@ -149,6 +149,23 @@ def test_an_alert_that_cannot_run_says_so_once(report, server):
     assert ["The alert could not run" in post["text"] for post in server.posts] == [True]
 
 
+def test_a_misspelt_filter_does_not_pass_for_all_clear(load, report):
+    load([run(model="alpha")])
+    misspelt = 'params = { model = "alpah" }\n'
+    result = report(f'[[alert]]\nuse = "new_failure"\n{misspelt}[[section]]\nuse = "energy"\n{misspelt}')
+    assert result.exit_code == 3
+    assert 'alert[1].params: Nothing in runs has model "alpah". Did you mean alpha?' in result.stdout
+    assert '**Energy:** Nothing in runs has model "alpah"' in (result.out / "report.md").read_text()
+
+
+def test_a_pinned_baseline_catches_drift(load, report):
+    load([run(framework_version=f"2.{n}.0", tokens_per_second=1000 - 30 * n) for n in range(5)])
+    alert = '[[alert]]\nuse = "regression"\n'
+    assert report(alert).exit_code == 0
+    pinned = report(alert + 'params = { across = "version", baseline = "2.0.0" }')
+    assert "1,000 tokens/s at 2.0.0, 880 at 2.4.0" in pinned.stdout
+
+
 def test_a_long_message_is_cut_and_calls_nobody(report, server):
     report("""[[alert]]\ntitle = "Ours"\nsql = "SELECT '<!channel> & @here' AS model, * FROM range(50)" """)
     (post,) = server.posts

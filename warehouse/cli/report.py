@@ -47,14 +47,15 @@ def report(
 
 
 def _summarise(made: "Report") -> None:
+    from warehouse.answers import EMPTY_WAREHOUSE
     from warehouse.output import rounded, shortened
-    from warehouse.report.wording import EMPTY_WAREHOUSE, counted
+    from warehouse.report.wording import counted
 
     if made.path:
         page = min(os.path.relpath(made.path), str(made.path), key=len)
         click.echo(f"Wrote {page} from snapshot {made.snapshot.number}.")
     if not made.snapshot.rows("sources"):
-        tell(EMPTY_WAREHOUSE.replace("`", ""))
+        tell(EMPTY_WAREHOUSE)
     for result in made.sections:
         if result.error:
             tell(f'The section "{result.entry.title}" failed: {result.error}')

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ingest.errors import TunehouseError, UsageError, did_you_mean
-from warehouse.answers import Answer, ask
+from warehouse.answers import ask
 from warehouse.free_sql import run_sql
 from warehouse.output import distinct_names
 from warehouse.quoting import literal
 from warehouse.report.model import E, Result
-from warehouse.report.spec import LAST_REPORT, Entry, Section, Spec
+from warehouse.report.spec import LAST_REPORT, Alert, Entry, Section, Spec
 from warehouse.saved import substitute
 from warehouse.session import Session, sql_errors
 
@@ -32,8 +32,6 @@ class Asker:
         self._session = session
         self._options = options
         self._last_report = last_report
-        # Sections and alerts often ask the same.
-        self._answers: dict[str, _Rows] = {}
 
     def check_columns(self, spec: Spec) -> None:
         """Refuse a spec that names a column which its query lacks. No row is read."""
@@ -60,6 +58,13 @@ class Asker:
     def _fill(self, result: Result[E], calls: list[dict[str, Any]]) -> None:
         entry = result.entry
         answers = [self._answer(entry, call) for call in calls]
+        # An alert's only notes are on filters that match nothing. It would be quiet for ever.
+        if (
+            isinstance(entry, Alert)
+            and entry.query
+            and (notes := [n for each in answers for n in each.notes])
+        ):
+            raise TunehouseError(f"{entry.place}.params: {' '.join(dict.fromkeys(notes))}")
         # Rows of different calls must be told apart.
         added = [name for name in entry.varied if name not in answers[0].columns]
         result.columns = [*added, *answers[0].columns]
@@ -83,17 +88,12 @@ class Asker:
         return [{name: value for name, value in call.items() if value is not None} for call in filled]
 
     def _answer(self, entry: Entry, call: Mapping[str, Any]) -> _Rows:
-        key = repr((entry.query, entry.sql, sorted(call.items())))
-        if key not in self._answers:
-            answer: Answer = (
-                ask(self._session, entry.query, call, with_notes=isinstance(entry, Section))
-                if entry.query
-                else run_sql(self._session, entry.sql or "")
-            )
-            with sql_errors():
-                rows = answer.rows.fetchall()
-            self._answers[key] = _Rows(distinct_names(answer.rows.columns), rows, answer.notes)
-        return self._answers[key]
+        if entry.query:
+            answer = ask(self._session, entry.query, call, with_notes=isinstance(entry, Section))
+        else:
+            answer = run_sql(self._session, entry.sql or "")
+        with sql_errors():
+            return _Rows(distinct_names(answer.rows.columns), answer.rows.fetchall(), answer.notes)
 
     def _sql(self, entry: Entry, call: Mapping[str, Any]) -> str:
         if entry.query is None:

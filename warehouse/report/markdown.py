@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from warehouse.answers import EMPTY_WAREHOUSE
 from warehouse.output import as_markdown, markdown_text, rounded, shortened
 from warehouse.report.model import AlertResult, Report, Result
 from warehouse.report.spec import Section
-from warehouse.report.wording import EMPTY_WAREHOUSE, EXAMPLES, code_parts, counted, provenance
+from warehouse.report.wording import EXAMPLES, code_parts, counted, provenance
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 65_000

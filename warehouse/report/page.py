@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ingest.errors import TunehouseError
+from warehouse.answers import EMPTY_WAREHOUSE
 from warehouse.output import is_numeric, rounded, shortened
 from warehouse.report import wording
 from warehouse.report.charts import Drawing, GivenColors, draw
@@ -62,6 +63,7 @@ def as_page(report: Report) -> str:
         drawings={result.slug: _drawing(result, colors) for result in report.sections},
         table_of=_table,
         wording=wording,
+        empty_warehouse=EMPTY_WAREHOUSE,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

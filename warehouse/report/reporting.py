@@ -94,4 +94,5 @@ def _options(warehouse: Warehouse, session: Session) -> list[str]:
     options = [] if is_default else ["--warehouse", str(warehouse.path)]
     for folder in warehouse.query_folders()[1:]:
         options += ["--queries", os.path.abspath(folder)]
+    options += ["--engine", warehouse.engine] if warehouse.engine != "duckdb" else []
     return options if warehouse.as_of is None else [*options, "--as-of", str(session.snapshot.number)]

@@ -141,6 +141,9 @@ def _entry(kind: str, table: Table, place: str) -> Table:
             raise _unknown(f"{place}.use", f"built-in {kind}", use, _built_in(kind))
         base = _checked(_built_in(kind)[use], _KEYS[kind], "")
         params = table.get("params", {})
+        if params:
+            # The question knows better why it is empty: a filter may match nothing.
+            base.pop("empty", None)
         each = [{k: v for k, v in varied.items() if k not in params} for varied in base.get("each", [])]
         each = [varied for index, varied in enumerate(each) if varied and varied not in each[:index]]
         table = base | {"each": each} | table | {"params": base.get("params", {}) | params}

@@ -7,7 +7,6 @@ from warehouse.output import rounded
 from warehouse.report.model import Record, Report
 
 EXAMPLES = "These are the shipped examples, not your results."
-EMPTY_WAREHOUSE = "The warehouse is empty. Load results with `tunehouse ingest PATH`, or try `--examples`."
 
 _HEADINGS = {
     "gpu_model": "GPU",
