@@ -111,9 +111,9 @@ def test_attempts(merged, name):
 
 
 def test_the_times_of_a_row_come_from_one_clock(merged):
-    sql = "SELECT submitted_at, eligible_at, queue_seconds, time_basis, partition_name FROM job_metrics WHERE job_id = ?"
+    sql = "SELECT submitted_at, eligible_at, queue_seconds, time_basis, account FROM job_metrics WHERE job_id = ?"
     assert merged.sql(sql, [str(NUMBERS["local time and UTC"])]).row() == (
-        (datetime(2026, 3, 2, 8), None, 3600, "UTC", "gpu")
+        (datetime(2026, 3, 2, 8), None, 3600, "UTC", "vision")
     )
 
 
