@@ -7,7 +7,7 @@ WITH ids AS (
 ),
 
 claims AS (
-    SELECT true AS is_run, run_id AS claim_id, CAST(NULL AS TEXT) AS cluster, job_id, model, gpu_model
+    SELECT true AS is_run, run_id AS claim_id, cluster, job_id, model, gpu_model
     FROM run_metrics
     WHERE job_id IS NOT NULL AND NOT is_excluded
     UNION ALL

@@ -51,7 +51,7 @@ def cluster(tmp_path_factory):
         run(job_id=job_id, model=model, gpu_model="B200", tokens_per_second=rate)
         for job_id, model, rate in models
     ]
-    write_rows(files / "runs.csv", runs)
+    write_rows(files / "runs.csv", [*runs, run(job_id=2, cluster="west", model="d")])
     write_rows(files / "recipes.csv", [RECIPE, RECIPE | {"num_gpus": 64, "global_batch_size": 1024}])
     warehouse = Warehouse(folder / "warehouse")
     assert not warehouse.ingest(files).needs_attention
@@ -78,7 +78,7 @@ def test_hours_by_account(cluster):
     ("by", "expected"),
     [
         # Job 1 has two runs, job 3 two models, 4_1 is known by its raw id, and job 2 is on two clusters.
-        ("model", {"a": 24, "(several)": 10, "b": 6, None: 10}),
+        ("model", {"a": 24, "(several)": 10, "b": 6, "d": 2, None: 8}),
         ("outcome", {"completed": 26, "failed": 16, "cancelled": 6, "interrupted": 2, "unfinished": 0}),
         ("cluster", {"east": 48, "west": 2}),
         ("month", {"2026-02": 2, "2026-03": 48, None: 0}),
