@@ -87,7 +87,7 @@ def _roots(request: Request, memory: Memory) -> dict[str, Options]:
     """Each path to look at, with its flags: the remembered ones, then the new."""
     if request.examples and request.paths:
         raise UsageError("Give either paths or --examples: the examples never mix with your own results.")
-    if request.examples and any(not path.startswith(EXAMPLES) for path in memory.files):
+    if request.examples and memory.files and EXAMPLES not in memory.roots:
         raise TunehouseError(
             "This warehouse holds your own results, and the examples never mix with them. "
             "Try them elsewhere: tunehouse ingest --examples --warehouse examples-data"

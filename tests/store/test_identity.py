@@ -105,9 +105,10 @@ def test_the_examples_never_mix_with_a_users_rows(load, warehouse):
     warehouse.ingest(examples=True)
     with pytest.raises(TunehouseError):
         load("")
+    assert not load("gpu_model,usd_per_gpu_hour\nh100,2\n").dropped_examples
     assert one(warehouse, "SELECT count(*) FROM recipes") == 41
     assert load((EXAMPLES / "scaling.csv").read_text()).dropped_examples
-    assert one(warehouse, "SELECT count(*), (SELECT count(*) FROM sources) FROM runs") == (33, 1)
+    assert one(warehouse, "SELECT count(*), (SELECT count(*) FROM sources) FROM runs") == (33, 2)
     assert warehouse.ingest().added == {}
     with pytest.raises(TunehouseError, match="never mix"):
         warehouse.ingest(examples=True)
