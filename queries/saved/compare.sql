@@ -167,8 +167,11 @@ ORDER BY
     try_cast(asked.breakdown AS DOUBLE), asked.breakdown
 
 -- notes
-SELECT concat('Rests on ', sum(n_pairs), ' matched pairs and ', sum(n_runs), ' runs, summed over the rows. ',
-    'To list them: tunehouse query compare_pairs, with the same parameters.')
+SELECT concat(
+    'Rests on ', {{ counted(n=sum(n_pairs), noun='matched pair') }}, ' and ', {{ counted(n=sum(n_runs), noun='run') }},
+    CASE WHEN count(*) > 1 THEN ', summed over the rows' ELSE '' END,
+    '. To list them: tunehouse query compare_pairs, with the same parameters.'
+)
 FROM answer
 HAVING count(*) > 0
 

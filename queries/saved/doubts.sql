@@ -73,7 +73,10 @@ WHERE abs(observed - expected) > allowed
 ORDER BY doubt, abs(observed / nullif(expected, 0) - 1) DESC, ran.run_id, figures
 
 -- notes
-SELECT concat('Rests on ', count(*), ' runs that ran; in doubt: ', (SELECT count(DISTINCT run_id) FROM answer), '.')
+SELECT concat(
+    'Rests on ', {{ counted(n=count(*), noun='run') }}, ' that ran; in doubt: ',
+    (SELECT count(DISTINCT run_id) FROM answer), '.'
+)
 FROM run_metrics
 WHERE outcome = 'ran' AND NOT is_excluded AND {{ filters }} AND EXISTS (SELECT 1 FROM answer)
 HAVING count(*) > 0

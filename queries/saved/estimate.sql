@@ -125,7 +125,7 @@ ORDER BY is_published, coalesce(measured_rate, CASE WHEN is_estimate THEN estima
 
 -- notes
 SELECT concat(
-    'Rests on ', sum(n_runs), ' runs.',
+    'Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.',
     CASE WHEN bool_or(is_estimate) THEN ' An estimate is not a measurement. To test it: tunehouse query estimate_accuracy' ELSE '' END
 )
 FROM answer

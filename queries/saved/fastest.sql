@@ -45,6 +45,9 @@ WHERE place = 1
 ORDER BY is_published, rate DESC NULLS LAST, model, method, gpu_model
 
 -- notes
-SELECT concat('Rests on ', sum(n_runs), ' runs: the best of ', sum(n_configs), ' configurations.')
+SELECT concat(
+    'Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, ': the best of ',
+    {{ counted(n=sum(n_configs), noun='configuration') }}, '.'
+)
 FROM answer
 HAVING count(*) > 0

@@ -108,7 +108,7 @@ FROM verdicts
 ORDER BY is_published, method, gpu_model
 
 -- notes
-SELECT concat('Rests on ', sum(n_runs), ' runs.') FROM answer HAVING count(*) > 0
+SELECT concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') FROM answer HAVING count(*) > 0
 UNION ALL
 SELECT concat('No run matches. The nearest that were tried: ', array_to_string(list_sort(list(workload)), '; '), '.')
 FROM (

@@ -60,7 +60,7 @@ ORDER BY is_published, model, method, seq_len, hours, gpu_hours, config_id
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', sum(n_runs), ' runs.') AS note FROM answer HAVING count(*) > 0
+    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING count(*) > 0
     UNION ALL
     SELECT 2, concat(
         'No price for ', array_to_string(list_sort(list(DISTINCT coalesce(gpu_model, 'an unknown GPU'))), ', '),

@@ -143,8 +143,8 @@ UNION ALL
 SELECT
     CASE
         WHEN count(*) > 0 THEN concat(
-            'Nothing to list among ', count(*), ' comparisons of ', count(DISTINCT series), ' configurations. ',
-            'See them all with verdict=any.'
+            'Nothing to list in ', {{ counted(n=count(*), noun='comparison') }}, ' of ',
+            {{ counted(n=count(DISTINCT series), noun='configuration') }}, '. To see all, give verdict=any.'
         )
         WHEN $since IS NOT NULL THEN 'No configuration that matches was run both before that day and since.'
         WHEN $across = 'date' THEN 'No configuration that matches ran on one day and was tried on a later one. '
