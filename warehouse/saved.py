@@ -22,6 +22,8 @@ _SECTION = re.compile(r"^-- (notes|when empty)\s*$", re.MULTILINE)
 @dataclass(frozen=True)
 class SavedQuery(Definition):
     path: Path
+    # Why the file could not be read. That fails this question when it is used, and no other.
+    problem: str | None = None
 
     @property
     def question(self) -> str:
@@ -32,6 +34,8 @@ class SavedQuery(Definition):
 
     @cached_property
     def _expanded(self) -> tuple[str, list[Definition]]:
+        if self.problem:
+            raise UsageError(f"{self.path} cannot be read: {self.problem}.")
         try:
             return expand(Definition(self.name, self.text).sql)
         except UsageError as error:
@@ -101,11 +105,18 @@ def user_folders(root: Path, given: Path | None = None) -> list[Path]:
     return [root / "queries", *([Path(named)] if named else [])]
 
 
+def _read(path: Path) -> SavedQuery:
+    try:
+        return SavedQuery(path.stem, path.read_text(encoding="utf-8-sig", errors="replace"), path)
+    except OSError as error:
+        return SavedQuery(path.stem, "", path, error.strerror or str(error))
+
+
 def saved_queries(folders: list[Path] | None = None) -> dict[str, SavedQuery]:
     """The shipped questions and a user's, by name. A user's takes the place of a shipped one of its name."""
     found = {}
     for folder in [FOLDER / "saved", *(folders or [])]:
         for path in sorted(folder.glob("[!.]*.sql")):
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            found[path.stem] = SavedQuery(path.stem, text, path)
+            if not path.is_dir():
+                found[path.stem] = _read(path)
     return dict(sorted(found.items()))

@@ -177,7 +177,13 @@ margins AS (
 ranges AS (
     SELECT
         *,
-        coalesce(estimate / exp(margin), slowest_neighbour) AS low,
-        coalesce(estimate * exp(margin), fastest_neighbour) AS high
-    FROM margins
+        coalesce(estimate / exp(margin), estimate / overshoot, slowest_neighbour) AS low,
+        coalesce(estimate * exp(margin), estimate * overshoot, fastest_neighbour) AS high
+    FROM (
+        SELECT
+            *,
+            -- An extrapolation lies at one end of its neighbours' span, so the span is taken on both sides.
+            CASE WHEN is_extrapolated THEN fastest_neighbour / slowest_neighbour END AS overshoot
+        FROM margins
+    ) AS spanned
 )

@@ -16,7 +16,12 @@ tried AS (
 ),
 
 fabrics AS (
-    SELECT family, fabric, min(num_gpus) AS fewest_gpus, bool_or(enable_roce) AS has_roce
+    SELECT
+        family,
+        fabric,
+        min(num_gpus) AS fewest_gpus,
+        bool_or(enable_roce) AS has_roce,
+        CAST(floor(min(num_gpus / num_nodes)) AS BIGINT) AS gpus_per_node
     FROM tried
     WHERE tokens_per_second IS NOT NULL AND fabric IS NOT NULL
     GROUP BY family, fabric
@@ -27,6 +32,7 @@ placed AS (
     SELECT
         tried.*,
         fabrics.has_roce,
+        fabrics.gpus_per_node,
         dense_rank() OVER (ORDER BY tried.family, fabrics.fabric) AS curve,
         dense_rank() OVER (ORDER BY tried.model, tried.method, tried.gpu_model, tried.is_published) AS workload,
         CAST(tried.batch_size AS DOUBLE) * tried.seq_len / tried.num_gpus AS tokens,

@@ -5,7 +5,10 @@ SELECT
     target,
     num_gpus,
     seq_len,
-    CASE WHEN near_gap = 0 THEN near_cost ELSE (near_cost * far_gap - far_cost * near_gap) / (far_gap - near_gap) END AS cost,
+    CASE
+        WHEN near_gap = 0 THEN near_cost
+        ELSE (near_cost * far_gap - far_cost * near_gap) / nullif(far_gap - near_gap, 0)
+    END AS cost,
     is_stretched OR near_gap * far_gap > 0 AS is_extrapolated,
     n_runs,
     low_cost,
@@ -28,7 +31,9 @@ FROM (
         SELECT
             *,
             row_number() OVER (PARTITION BY target, num_gpus, seq_len ORDER BY place_on_side, abs(gap), gap) AS choice,
-            first_value(gap) OVER (PARTITION BY target, num_gpus, seq_len ORDER BY place_on_side, abs(gap), gap) = 0 AS has_exact
+            first_value(gap) OVER (
+                PARTITION BY target, num_gpus, seq_len ORDER BY place_on_side, abs(gap), gap
+            ) = 0 AS has_exact
         FROM (
             SELECT
                 *,

@@ -42,8 +42,9 @@ suspicions AS (
     FROM ran
     UNION ALL
     SELECT
-        run_id, 'per-GPU rate contradicts total', trainer_tokens_per_second_per_gpu, trainer_tokens_per_second / num_gpus,
-        1 + trainer_tokens_per_second / num_gpus / 50, 'the trainer''s tokens/s per GPU: as stated, and its total over the GPUs'
+        run_id, 'per-GPU rate contradicts total', trainer_tokens_per_second_per_gpu,
+        trainer_tokens_per_second / num_gpus, 1 + trainer_tokens_per_second / num_gpus / 50,
+        'the trainer''s tokens/s per GPU: as stated, and its total over the GPUs'
     FROM ran
     UNION ALL
     SELECT

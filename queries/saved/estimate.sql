@@ -104,7 +104,9 @@ SELECT
         WHEN NOT is_estimate THEN refusal
         ELSE concat(
             'estimate: ', CASE WHEN is_extrapolated THEN 'extrapolated' ELSE 'interpolated' END, ' from ',
-            CASE missing WHEN 'row' THEN 'neighbouring batches' WHEN 'seq_len' THEN 'other lengths' ELSE 'other GPU counts' END
+            CASE missing
+                WHEN 'row' THEN 'neighbouring batches' WHEN 'seq_len' THEN 'other lengths' ELSE 'other GPU counts'
+            END
         )
     END AS basis, -- `estimate:` and how it was made, `measured` if it was run after all, or `declined:` and why.
     CASE
@@ -119,14 +121,20 @@ SELECT
     has_roce AS enable_roce,
     grad_accum,
     is_published,
-    replace(family, chr(31), ' ') AS setup -- All that is held fixed.
+    concat_ws(
+        ' ', replace(family, chr(31), ' '), 'gpus_per_node=' || CAST(gpus_per_node AS TEXT)
+    ) AS setup -- All that is held fixed.
 FROM answers
 ORDER BY is_published, coalesce(measured_rate, CASE WHEN is_estimate THEN estimate END) DESC NULLS LAST, curve
 
 -- notes
 SELECT concat(
     'Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.',
-    CASE WHEN bool_or(is_estimate) THEN ' An estimate is not a measurement. To test it: tunehouse query estimate_accuracy' ELSE '' END
+    CASE
+        WHEN bool_or(is_estimate)
+            THEN ' An estimate is not a measurement. To test it: tunehouse query estimate_accuracy'
+        ELSE ''
+    END
 )
 FROM answer
 HAVING count(*) > 0

@@ -5,7 +5,7 @@
 -- example: mode=weak
 -- fixed: all but the nodes, and for a step the GPUs and what the mode lets follow them.
 -- left out: runs that failed, are excluded, or do not give their number of nodes.
--- empty: No configuration that matches ran on one node and on several. If a file lacks its nodes, add a column num_nodes.
+-- empty: No configuration that matches ran on one node and on several. Each run needs its num_nodes.
 -- column enable_roce: Whether the side with more nodes had RoCE.
 WITH {{ pairing(
     axis='num_nodes', baseline=CAST(NULL AS TEXT), candidate=CAST(NULL AS TEXT), by=CAST(NULL AS TEXT),

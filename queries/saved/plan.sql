@@ -48,7 +48,7 @@ SELECT
     CASE WHEN cost IS NOT NULL THEN
         cost = min(cost) OVER (PARTITION BY model, method, seq_len, is_published, cost IS NULL ORDER BY hours)
         AND hours = min(hours) OVER (PARTITION BY model, method, seq_len, is_published, cost IS NULL ORDER BY cost)
-    END AS is_pareto, -- No option for this model, method and length beats it in time and cost; NULL if only it lacks a price.
+    END AS is_pareto, -- No option for its model, method and length is better in time and cost; NULL if unpriced.
     CASE WHEN has_prices THEN 'usd' ELSE 'gpu_hours' END AS pareto_basis, -- The cost that `is_pareto` goes by.
     tokens_per_second,
     n_measured AS n_runs, -- Runs behind the rate.
@@ -60,7 +60,9 @@ ORDER BY is_published, model, method, seq_len, hours, gpu_hours, config_id
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING count(*) > 0
+    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note
+    FROM answer
+    HAVING count(*) > 0
     UNION ALL
     SELECT 2, concat(
         'No price for ', array_to_string(list_sort(list(DISTINCT coalesce(gpu_model, 'an unknown GPU'))), ', '),
@@ -78,7 +80,8 @@ SELECT
         WHEN $tokens <= 0 THEN 'tokens must be above 0.'
         WHEN best IS NULL THEN 'No run that matches has a real token rate for the whole job.'
         ELSE concat(
-            'Nothing measured meets the deadline. The fastest needs ', CAST($tokens / best / 3600 AS DECIMAL(38, 1)), ' hours.'
+            'Nothing measured meets the deadline. The fastest needs ',
+            CAST($tokens / best / 3600 AS DECIMAL(38, 1)), ' hours.'
         )
     END,
     $tokens <= 0

@@ -16,7 +16,9 @@ ranked AS (
         step_efficiency_pct >= $min_efficiency_pct - 1e-9 AS pays,
         row_number() OVER (
             PARTITION BY curve_id
-            ORDER BY CASE WHEN step_efficiency_pct < $min_efficiency_pct - 1e-9 THEN num_gpus END NULLS LAST, num_gpus DESC
+            ORDER BY
+                CASE WHEN step_efficiency_pct < $min_efficiency_pct - 1e-9 THEN num_gpus END NULLS LAST,
+                num_gpus DESC
         ) AS place,
         sum(n_runs) OVER (PARTITION BY curve_id) AS n_curve_runs
     FROM points
