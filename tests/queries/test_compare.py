@@ -1,0 +1,184 @@
+import pytest
+
+from ingest.errors import UsageError
+from tests.support import run
+
+RATIOS = ("n_pairs", "median_ratio", "geomean_ratio")
+
+
+def compare(warehouse, axis, **params):
+    (row,) = warehouse.query("compare", axis=axis, **params).rows(named=True)
+    return row
+
+
+def ratios(warehouse, axis, **params):
+    return sorted(warehouse.query("compare_pairs", axis=axis, **params)["ratio"].drop_nulls())
+
+
+def test_roce_makes_no_difference_in_the_sample(examples):
+    row = compare(examples, "enable_roce")
+    figures = [row[name] for name in (*RATIOS, "min_ratio", "max_ratio")]
+    assert figures == pytest.approx([5, 1.0049, 1.0044, 0.9968, 1.0113], abs=5e-5)
+    assert (row["baseline"], row["candidate"], row["verdict"], row["n_runs"]) == ("false", "true", "same", 10)
+    assert compare(examples, "enable_roce", baseline=1, candidate="off")["median_ratio"] < 1
+
+
+@pytest.mark.parametrize(
+    ("axis", "baseline", "candidate", "expected", "verdict"),
+    [
+        ("gpu_model", "NVIDIA-A100-80GB-PCIe", "A100-SXM-80GB", (49, 1.1800, 1.4275), "faster"),
+        ("gpu_model", "A100-PCIe-80GB", "l40s", (76, 0.7398, 0.5799), "slower"),
+        ("gpu_model", "A100-PCIe-80GB", "H100-PCIe", (15, 1.8263, 2.0639), "faster"),
+        ("method", "sft", "lora", (36, 1.1369, 1.2455), "faster"),
+    ],
+)
+def test_the_929_runs(sweep, axis, baseline, candidate, expected, verdict):
+    row = compare(sweep, axis, baseline=baseline, candidate=candidate)
+    assert [row[name] for name in RATIOS] == pytest.approx(expected, abs=5e-5)
+    assert row["verdict"] == verdict
+    assert len(ratios(sweep, axis, baseline=baseline, candidate=candidate)) == expected[0]
+
+
+def test_a_breakdown_shares_out_the_pairs(sweep):
+    rows = sweep.query("compare", axis="gpu_model", baseline="A100-PCIe-80GB", candidate="L40S", by="model")
+    assert rows["n_pairs"].sum() == 76
+    assert rows["breakdown"].to_list() == ["granite-13b-v2", "granite-8b-code-base", "llama-7b"]
+
+
+def test_with_no_pair_the_answer_says_what_else_differs(sweep):
+    row = compare(sweep, "gpu_model", baseline="A100-SXM-80GB", candidate="L40S")
+    assert (row["n_pairs"], row["verdict"], row["also_differs"]) == (0, "too few pairs", "model")
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"axis": "number_gpus"}, "num_gpus"),
+        ({"axis": "roce"}, "enable_roce"),
+        ({"axis": "method", "by": "modle"}, "model"),
+    ],
+)
+def test_an_unknown_axis_gets_the_nearest_names(examples, params, message):
+    with pytest.raises(UsageError, match=f"The nearest are: {message}"):
+        examples.query("compare", **params)
+
+
+def test_an_unknown_value_gets_those_that_there_are(examples):
+    assert "bf16, fp8" in examples.notes("compare", axis="dtype", baseline="fp4")[0]
+
+
+def test_verdicts_follow_the_interval(warehouse, load):
+    cases = {
+        "faster": [1.10, 1.12, 1.14],
+        "same": [1.004, 1.005, 1.006],
+        "slower": [0.8, 0.82, 0.81],
+        "too few pairs": [2, 2],
+        "unclear": [1.02, 1.10, 1.18],
+    }
+    load(
+        [
+            run(model=name, seq_len=512 * place, optimizer=optimizer, tokens_per_second=1000 * factor)
+            for name, factors in cases.items()
+            for place, ratio in enumerate(factors, 1)
+            for optimizer, factor in (("adam", 1), ("lion", ratio))
+        ]
+    )
+    rows = warehouse.query("compare", axis="optimizer", by="model")
+    assert rows["verdict"].to_list() == rows["breakdown"].to_list() == list(cases)
+    # The logs have mean 0.113222 and deviation 0.017860; t is 4.3027.
+    assert rows.select("low_ratio", "high_ratio").row(0) == pytest.approx((1.07128, 1.17068), abs=2e-5)
+
+
+def test_repeats_count_once_and_one_sided_matches_are_counted(warehouse, load):
+    tried = {
+        512: ([90, 100, 500], [200]),
+        1024: ([100], [None]),
+        2048: ([None], [100]),
+        4096: ([None], [None]),
+    }
+    load(
+        [
+            run(seq_len=length, dtype=dtype, tokens_per_second=rate, is_valid=rate is not None)
+            for length, sides in tried.items()
+            for dtype, rates in zip(("bf16", "fp8"), sides, strict=True)
+            for rate in rates
+        ]
+    )
+    row = compare(warehouse, "dtype")
+    assert [row[name] for name in (*RATIOS, "n_only_baseline_ran", "n_only_candidate_ran")] == [1, 2, 2, 1, 1]
+
+
+def test_adapter_settings_follow_the_method_and_no_configuration_counts_twice(warehouse, load):
+    load(
+        [
+            run(),
+            run(method="lora", r=4, lora_alpha=16, tokens_per_second=1500),
+            run(method="lora", r=16, lora_alpha=16, tokens_per_second=1250),
+            run(method="gptq-lora", r=16, lora_alpha=16, tokens_per_second=1000),
+        ]
+    )
+    assert ratios(warehouse, "method", baseline="full", candidate="lora") == [1.5]
+    assert ratios(warehouse, "method", baseline="gptq-lora", candidate="lora") == [1.25]
+    assert ratios(warehouse, "r", baseline=16, candidate=4) == [1.2]
+
+
+def test_nodes_follow_the_gpus_and_roce_has_no_effect_on_one_node(warehouse, load):
+    load(
+        [
+            run(num_gpus=gpus, num_nodes=gpus // 8, batch_size=32, enable_roce=roce, tokens_per_second=rate)
+            for gpus, roce, rate in [
+                (8, 0, 100),
+                (8, 1, 100),
+                (16, 0, 150),
+                (16, 1, 180),
+                (32, 0, 150),
+                (32, 1, 360),
+            ]
+        ]
+    )
+    assert ratios(warehouse, "num_gpus", baseline=8, candidate=16) == [1.8]
+    assert ratios(warehouse, "num_gpus", baseline=16, candidate=32) == [1, 2]
+    assert ratios(warehouse, "enable_roce") == [1.2, 2.4]
+
+
+def test_the_rest_of_the_batch_follows_one_of_its_parts(warehouse, load):
+    load([
+        run(model=model, batch_size=batch, grad_accum=passes, tokens_per_second=rate)
+        for model, batch, passes, rate in [
+            ("same passes", 8, 4, 100), ("same passes", 16, 4, 110),
+            ("same step", 8, 4, 100), ("same step", 16, 2, 120),
+            ("neither", 8, 4, 100), ("neither", 16, 1, 900),
+        ]
+    ])  # fmt: skip
+    assert ratios(warehouse, "batch_size") == ratios(warehouse, "micro_batch_size") == [1.1, 1.2]
+    assert ratios(warehouse, "global_batch_size") == [1.1]
+
+
+def test_an_absent_switch_or_setting_is_a_side(warehouse, load):
+    load(
+        [
+            run(),
+            run(fast_kernels="['True']", tokens_per_second=1200),
+            run(packing="on", tokens_per_second=1300),
+        ]
+    )
+    assert [compare(warehouse, "fast_kernels")[name] for name in ("baseline", "median_ratio")] == ["off", 1.2]
+    assert [compare(warehouse, "packing")[name] for name in ("baseline", "median_ratio")] == ["unset", 1.3]
+
+
+def test_published_results_are_neither_paired_nor_pooled_with_a_users_own(warehouse, load):
+    load([run(dtype="bf16"), run(dtype="fp8", tokens_per_second=1100)])
+    theirs = {"model": "m", "gpu_model": "H100-SXM", "is_published": True}
+    load(
+        [
+            theirs | {"dtype": key, "tokens_per_second_per_gpu": rate}
+            for key, rate in (("bf16", 10), ("fp8", 15))
+        ]
+    )
+    rows = warehouse.query("compare", axis="dtype")
+    assert rows.select("is_published", "n_pairs", "median_ratio").rows() == [(False, 1, 1.1), (True, 1, 1.5)]
+
+
+def test_many_values_share_the_most_measured_as_their_baseline(warehouse, load):
+    load([run(seq_len=length) for length in range(1, 11)] + [run(model="other", seq_len=5)])
+    assert warehouse.query("compare", axis="seq_len")["baseline"].to_list() == ["5"] * 9

@@ -1,0 +1,145 @@
+"""`fit`, `min_gpus`, `max_batch`, `failures` and `coverage`."""
+
+import pytest
+
+from ingest.errors import UsageError
+from tests.support import run, write_rows
+from warehouse import Warehouse
+
+
+def tried(model, gpus, length, batch, ran, **changes):
+    sizes = {"num_gpus": gpus, "seq_len": length, "batch_size": batch}
+    return run(model=model, **sizes, is_valid=ran, tokens_per_second=1000 if ran else None) | changes
+
+
+@pytest.fixture(scope="module")
+def trials(tmp_path_factory):
+    rows = [
+        tried("m", 4, 2048, 16, True),
+        tried("m", 4, 2048, 64, False),
+        tried("m", 2, 2048, 16, False),
+        tried("m", 4, 512, 2, False),
+        tried("m", 1, 8192, 512, True, is_published=True),
+        tried("flaky", 1, 1024, 8, True),
+        tried("flaky", 1, 1024, 8, False),
+        tried("flaky", 1, 1024, 2, False),
+        tried("crashed", 1, 1024, 8, False, failure_reason="NCCL timeout"),
+        tried("split", 8, 1024, 2, True, tp_size=4),
+        tried("holes", 1, 512, 1, True),
+        tried("holes", 2, 1024, 2, True),
+        tried("holes", 2, 1024, 4, False, failure_reason="out of memory"),
+    ]
+    folder = tmp_path_factory.mktemp("trials")
+    warehouse = Warehouse(folder / "warehouse")
+    warehouse.ingest(write_rows(folder / "runs.csv", rows))
+    return warehouse
+
+
+def fit(warehouse, model, gpus, length, batch, **filters):
+    sizes = {"num_gpus": gpus, "seq_len": length, "batch_size": batch}
+    (row,) = warehouse.query("fit", model=model, **sizes, is_published=False, **filters).rows(named=True)
+    return row
+
+
+@pytest.mark.parametrize(
+    ("size", "verdict", "evidence"),
+    [
+        ((4, 2048, 16), "ran", (4, 2048, 16)),
+        ((4, 2048, 64), "failed", (4, 2048, 64)),
+        ((4, 512, 2), "impossible", (4, 512, 2)),
+        ((8, 512, 4), "impossible", None),
+        ((8, 1024, 32), "likely fits", (4, 2048, 16)),
+        ((4, 4096, 128), "likely fails", (4, 2048, 64)),
+        ((1, 2048, 8), "likely fails", (2, 2048, 16)),
+        ((4, 2048, 32), "untested", None),
+        # The impossible run is easier than this one, and says nothing of it.
+        ((1, 512, 1), "untested", None),
+    ],
+)
+def test_the_six_verdicts_and_their_evidence(trials, size, verdict, evidence):
+    row = fit(trials, "m", *size)
+    sizes = trials.sql("SELECT num_gpus, seq_len, batch_size FROM runs WHERE run_id = ?", [row["run_id"]])
+    assert (row["verdict"], row["conflict"]) == (verdict, None)
+    assert sizes.rows() == ([evidence] if evidence else [])
+
+
+@pytest.mark.parametrize("other", [{"model": "n"}, {"method": "lora"}, {"gpu_model": "H200"}])
+def test_nothing_is_inferred_across_model_method_or_gpu(trials, other):
+    asked = {"model": "m", "num_gpus": 4, "seq_len": 2048, "batch_size": 16} | other
+    assert trials.query("fit", **asked).select("verdict", "n_runs").rows() == [("untested", 0)]
+
+
+def test_a_published_run_has_a_verdict_of_its_own(trials):
+    rows = trials.query("fit", model="m", num_gpus=4, seq_len=2048, batch_size=64)
+    assert rows.select("is_published", "verdict").rows() == [(False, "failed"), (True, "likely fits")]
+
+
+@pytest.mark.parametrize(
+    ("batch", "verdict", "conflict"),
+    [
+        (8, "ran", "another run of this size failed"),
+        (4, "likely fits", "an easier one failed"),
+        (2, "failed", "a harder one ran"),
+    ],
+)
+def test_conflicting_evidence_is_named(trials, batch, verdict, conflict):
+    row = fit(trials, "flaky", 1, 1024, batch)
+    assert row["verdict"] == verdict
+    assert row["conflict"].startswith(conflict)
+    assert row["conflict_run_id"] not in (None, row["run_id"])
+
+
+def test_a_crash_says_nothing_of_memory_and_replicas_need_not_be_single_gpus(trials):
+    assert fit(trials, "crashed", 1, 1024, 16)["verdict"] == "untested"
+    assert fit(trials, "split", 16, 1024, 4)["verdict"] == "likely fits"
+
+
+def test_a_size_below_one_is_refused(trials):
+    with pytest.raises(UsageError, match="at least 1"):
+        fit(trials, "m", 0, 1024, 8)
+
+
+def test_lora_fitting_on_16_gpus_does_not_make_full_tuning_fit(examples):
+    verdicts = examples.query("fit", model="llama3.1-70b", num_gpus=16, seq_len=1024, batch_size=32)
+    assert verdicts.select("method", "verdict").rows() == [("full", "likely fails"), ("lora", "ran")]
+    fewest = examples.query("min_gpus", model="llama3.1-70b")
+    assert fewest.select("min_num_gpus", "failed_num_gpus", "n_runs").rows() == [(None, 16, 7), (16, None, 1)]
+
+
+def test_the_fewest_gpus_come_with_the_nearest_failure(trials):
+    rows = trials.query("min_gpus", model="m").select("min_num_gpus", "failed_num_gpus", "is_published")
+    assert rows.rows() == [(4, 2, False), (1, None, True)]
+
+
+def test_the_largest_granite_batch(examples):
+    rows = examples.query("max_batch", model="granite-3.1-8b-instruct")
+    found = rows.select("seq_len", "max_batch_size", "first_failed_batch_size").rows()
+    assert found == [(4096, 128, None)] * 2 + [(8192, 64, 128)] * 2
+
+
+def test_a_batch_sweep_may_keep_the_samples_of_a_step(warehouse, load):
+    load([tried("m", 1, 512, batch, batch in (1, 4), global_batch_size=64) for batch in (1, 2, 4, 8, 16)])
+    rows = warehouse.query("max_batch").select(
+        "max_batch_size", "first_failed_batch_size", "n_smaller_failed"
+    )
+    assert rows.rows() == [(4, 8, 1)]
+
+
+def test_failures_are_counted_by_any_axis(examples, trials):
+    counts = ("breakdown", "n_ran", "n_impossible", "n_failed")
+    assert examples.query("failures", by="framework").select(counts).row(0) == ("fms-hf-tuning", 12, 0, 88)
+    rows = trials.query("failures", by="num_gpus", model="m", is_published=False)
+    assert rows.select(*counts, "failed_pct").rows() == [("2", 0, 0, 1, 100), ("4", 1, 1, 1, 50)]
+    assert trials.query("failures", by="all")["n_out_of_memory"].to_list() == [1, 0]
+    with pytest.raises(UsageError, match="gpu_model"):
+        trials.query("failures", by="gpu_modl")
+
+
+def test_holes_are_the_possible_combinations_never_tried(trials):
+    def holes(**params):
+        rows = trials.query("coverage", model="holes", **params)
+        return rows.select("verdict", "num_gpus", "seq_len", "batch_size").rows()
+
+    open_ones = [(1, 512, 2), (1, 512, 4), (1, 1024, 1), (2, 512, 4)]
+    assert holes() == [*(("untested", *size) for size in open_ones), ("likely fits", 2, 512, 2)]
+    assert holes(likely_fails=True)[5:] == [("likely fails", 1, 1024, 2), ("likely fails", 1, 1024, 4)]
