@@ -1,7 +1,14 @@
 -- Which goodput records are one run: those of one name, until a job of that name ends and one starts from the top.
 -- needs: goodput_records
 WITH records AS MATERIALIZED (
-    SELECT row_key, run_name, record_kind, is_end, clock_seconds, step_count FROM stored.goodput_records
+    SELECT row_key, run_name, record_kind, is_end, clock_seconds, step_count
+    FROM stored.goodput_records
+    INNER JOIN stored.sources USING (source_id)
+    -- With another `--set`, a record is stored again.
+    QUALIFY row_number() OVER (
+        PARTITION BY run_name, record_kind, is_end, clock_seconds, step_count, live_slices
+        ORDER BY ingested_at DESC, row_key
+    ) = 1
 ),
 
 edges AS (

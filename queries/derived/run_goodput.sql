@@ -196,14 +196,25 @@ totals AS (
     FROM walls
     LEFT JOIN stepping USING (run_id)
     LEFT JOIN lost USING (run_id)
+),
+
+balanced AS (
+    SELECT
+        * EXCLUDE (none_recorded, none_timed),
+        wall_seconds - list_sum([
+            productive_seconds, device_start_seconds, preparation_seconds, data_loading_seconds, checkpoint_seconds,
+            custom_seconds, first_step_extra_seconds, lost_progress_seconds, slice_wait_seconds, restart_seconds,
+            downtime_seconds
+        ]) AS other_seconds
+    FROM totals
+),
+
+-- A clock that went back, as at the end of summer time, leaves every duration in doubt.
+checked AS (
+    SELECT *, coalesce(least(*COLUMNS('_seconds$')) < -0.001, false) AS is_in_doubt FROM balanced
 )
 
 SELECT
-    COLUMNS(lambda name: name NOT LIKE '%seconds' AND name NOT LIKE 'none%'),
-    round(COLUMNS('_seconds$'), 6),
-    round(wall_seconds - list_sum([
-        productive_seconds, device_start_seconds, preparation_seconds, data_loading_seconds, checkpoint_seconds,
-        custom_seconds, first_step_extra_seconds, lost_progress_seconds, slice_wait_seconds, restart_seconds,
-        downtime_seconds
-    ]), 6) + 0 AS other_seconds
-FROM totals
+    COLUMNS(lambda name: name NOT LIKE '%seconds' AND name <> 'is_in_doubt'),
+    CASE WHEN NOT is_in_doubt THEN abs(round(COLUMNS('_seconds$'), 6)) END
+FROM checked

@@ -28,7 +28,7 @@ FROM (
     WHERE NOT is_finished AND wall_seconds IS NOT NULL
     HAVING count(*) > 0
     UNION ALL
-    SELECT 3, concat('With no times in the log, so with no wall time: ', count(*), '.')
+    SELECT 3, concat('With no times in the log, or times that go back, so with no wall time: ', count(*), '.')
     FROM answer
     WHERE wall_seconds IS NULL
     HAVING count(*) > 0

@@ -9,6 +9,7 @@ import polars as pl
 from ingest.document import HEAD_BYTES, Document
 from ingest.job_names import job_id_of
 from ingest.pieces import Batch, Note, Piece, Reader
+from ingest.readers.in_logs import COLOUR
 from ingest.readers.training import failures, hf_console, maxtext, megatron, mlperf, nemo, torchtitan
 from ingest.readers.training.clock import STAMP, Calendar, read_stamps
 from ingest.readers.training.given import described
@@ -23,7 +24,6 @@ TRAINERS = {
 _LITERALS = [literal for trainer in TRAINERS.values() for literal in trainer.literals]
 _EVIDENCE_LITERALS = [literal for trainer in TRAINERS.values() for literal in trainer.evidence_literals]
 _EVIDENCE = "|".join(f"(?:{trainer.evidence})" for trainer in TRAINERS.values())
-_COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
 # srun --label, torchrun, mpirun --tag-output, and DeepSpeed's pdsh.
 _RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"
 # These quote logs, and are none.
@@ -31,11 +31,12 @@ _PROSE = (".md", ".rst", ".html", ".ipynb", ".py", ".sh")
 _LONGEST = 4000
 # So many lines at a time bound the memory.
 _LINES = 50_000
-_LINE = pl.Schema(
-    {
+_NO_LINES = pl.DataFrame(
+    schema={
+        "order": pl.get_index_type(),
+        "source_line": pl.Int64(),
         **{name: FIELDS[name] for name in ("progress", "step", "logged_loss", "live_slices", "values")},
-        "run_name": pl.String(),
-        "text": pl.String(),
+        **dict.fromkeys(("rank", "stamp", "trainer", "run_name", "text"), pl.String()),
     }
 )
 
@@ -62,7 +63,7 @@ def _cleaned(lines: pl.DataFrame) -> pl.DataFrame:
         lines = (
             lines.with_columns(TEXT.str.split("\r")).explode("text").filter(TEXT.str.contains_any(_LITERALS))
         )
-    return lines.with_columns(TEXT.str.replace_all(_COLOURS, ""))
+    return lines.with_columns(TEXT.str.replace_all(COLOUR, ""))
 
 
 def _candidates(document: Document) -> Iterator[tuple[pl.DataFrame, bool]]:
@@ -96,8 +97,7 @@ def _parsed(lines: pl.DataFrame, trainers: Iterable[Trainer]) -> pl.DataFrame:
                     **trainer.fields,
                 }
                 parts.append(own.lazy().filter(is_step).select(*common, name, **fields).collect())
-    empty = lines.clear().select(*common, trainer=pl.lit(""))
-    return pl.concat([empty, _LINE.to_frame(), *parts], how="diagonal").sort("order", maintain_order=True)
+    return pl.concat([_NO_LINES, *parts], how="diagonal").sort("order", maintain_order=True)
 
 
 def _unreadable(lines: pl.DataFrame) -> Batch:

@@ -51,6 +51,7 @@ _CHAINED = Table(
 )
 _STORED = pl.Schema({name: polars_schema("log_records")[name] for name in LOG_RECORDS.columns})
 _CONTENT = Table("content", tuple(Column(each.name, each.type, "") for each in LOG_RECORDS.own_columns))
+_NO_RECORDS = FIELDS.to_frame()
 _MOST = 2**31
 
 
@@ -65,7 +66,7 @@ class LoggedRun:
         self._chain = int.from_bytes(seed.digest()[:8], "little", signed=True)
         self._events: list[dict[str, Any]] = []
         self._steps: list[pl.DataFrame] = []
-        self._last_step = FIELDS.to_frame()
+        self._last_step = _NO_RECORDS
         self._open_block = pl.DataFrame()
         self._block_keys: list[int] = []
         self._seen: Facts = {"first_chain": self._chain, "n_timed_records": 0}
@@ -76,7 +77,7 @@ class LoggedRun:
 
     def add_steps(self, steps: pl.DataFrame) -> None:
         """Steps with any of `FIELDS`. The caller has numbered them, and counted them in `n_records`."""
-        self._steps.append(steps.select(name for name in FIELDS if name in steps.schema))
+        self._steps.append(steps[[name for name in steps.columns if name in FIELDS]])
 
     def drain(self, is_last: bool = False) -> Iterator[Batch]:
         """The records of each block that is full; at the end, of the last one too."""
@@ -87,12 +88,13 @@ class LoggedRun:
         rows, self._open_block = rows.head(full), rows.slice(full).rechunk()
         if rows.height:
             block = pl.col("record_number") // BLOCK_RECORDS
-            rows = rows.with_columns(pl.lit(row_keys(rows, _CONTENT)).sum().over(block).alias("block_key"))
+            rows = rows.with_columns(block_key=row_keys(rows, _CONTENT))
+            rows = rows.with_columns(pl.col("block_key").sum().over(block))
             self._block_keys += rows["block_key"].gather_every(BLOCK_RECORDS).to_list()
             yield Batch("log_records", rows)
 
     def _new_records(self) -> pl.DataFrame:
-        steps = pl.concat([FIELDS.to_frame(), *self._steps], how="diagonal_relaxed").cast(FIELDS)
+        steps = pl.concat([_NO_RECORDS, *self._steps], how="diagonal_relaxed").cast(FIELDS)
         steps = steps.with_columns(**self.trainer.completed(self.facts), record_kind=pl.lit("step"))
         measured = _measured(pl.concat([self._last_step, steps]), self.started_at).slice(
             self._last_step.height
@@ -105,8 +107,8 @@ class LoggedRun:
             self._note_steps(measured)
             self._last_step = steps.tail(1).rechunk()
         self._chain, self._steps, self._events = rows["chain"][-1], [], []
-        kept = [name for name in _STORED if name in rows.schema]
-        return rows.select(pl.col(name).cast(_STORED[name], strict=False) for name in kept)
+        kept = {name: _STORED[name] for name in rows.columns if name in _STORED}
+        return rows[list(kept)].cast(pl.Schema(kept), strict=False)
 
     def _note_steps(self, steps: pl.DataFrame) -> None:
         if not self._last_step.height:

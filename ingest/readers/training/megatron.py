@@ -32,7 +32,7 @@ TRAINER = Trainer(
     step=_STEP,
     fields={
         "progress": number("iteration +", "/"),
-        "logged_seconds": number(r"elapsed time per iteration \(ms\): *", _CLOSED) / 1000,
+        "logged_seconds": (number(r"elapsed time per iteration \(ms\): *", _CLOSED) / 1000).round(9),
         "logged_tflops": number(r"(?:\(TFLOP/s/GPU\)|TFLOPs): *", _CLOSED),
         "logged_batch": number("global batch size: *", _CLOSED),
         "logged_loss": number("lm[ _]loss: *", _CLOSED),

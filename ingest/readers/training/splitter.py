@@ -35,6 +35,7 @@ class _Attempt:
     first: float = math.inf
     highest: float = -math.inf
     first_loss: float | None = None
+    first_clock: float | None = None
     newest: float | None = None
     # What was printed at `highest`.
     printed: set[str | None] = field(default_factory=set)
@@ -116,15 +117,15 @@ class Splitter:
         is_announced = header.starter is not None or header.is_resuming
         if is_ahead and not is_announced and run.ending != "finish":
             return True
-        lateness = None if clock is None or attempt.newest is None else clock - attempt.newest
-        if not is_ahead and not self._is_restart(progress, loss, lateness, is_announced):
+        if not is_ahead and not self._is_restart(progress, clock, loss, is_announced):
             attempt.has_echoes = True
             header.starter, header.events = None, []
             return False
         stated = header.facts.get(trainer.name, {})
         differs = any(run.facts.get(name, value) != value for name, value in stated.items())
         is_elastic = header.is_resuming and (self._slices is not None or not header.starter)
-        is_from_the_top = progress <= self._first_of_run and not header.is_resuming
+        is_earlier = clock is not None and clock < (attempt.first_clock or clock)
+        is_from_the_top = is_earlier or (progress <= self._first_of_run and not header.is_resuming)
         if not is_elastic and (differs or is_from_the_top or run.ending in ("finish", "abort")):
             self._begin_run(trainer)
         else:
@@ -136,23 +137,25 @@ class Splitter:
         return True
 
     def _is_restart(
-        self, progress: float, loss: float | None, lateness: float | None, is_announced: bool
+        self, progress: float, clock: float | None, loss: float | None, is_announced: bool
     ) -> bool:
-        """Whether a step that was seen before is being done again."""
+        """Whether a step that is not ahead is being done again. If not, it is another rank's print."""
         attempt = self._attempt
-        if is_announced:
-            return lateness is None or lateness > 0
-        if progress == attempt.highest:
+        if progress == attempt.highest and not is_announced:
             return False
-        if lateness is not None:
+        if clock is not None and attempt.first_clock is not None and attempt.newest is not None:
             # Logs that were joined may be in any order.
-            is_other_time = lateness > _SKEW_SECONDS or (lateness < 0 and progress < attempt.first)
-            if is_other_time or progress != attempt.first:
-                return is_other_time
-        # The loss is reduced over the ranks, so all of them print the same.
-        if progress == attempt.first and repr(loss) != repr(attempt.first_loss):
+            is_earlier = clock < attempt.first_clock - _SKEW_SECONDS
+            if is_earlier or clock > attempt.newest + (0 if is_announced else _SKEW_SECONDS):
+                return True
+        elif is_announced or (attempt.n_steps > 3 and not attempt.has_echoes):
             return True
-        return lateness is None and attempt.n_steps > 3 and not attempt.has_echoes
+        # The loss is reduced over the ranks, so all of them print the same.
+        return (
+            progress == attempt.first
+            and None not in (loss, attempt.first_loss)
+            and repr(loss) != repr(attempt.first_loss)
+        )
 
     def _take_step(
         self,
@@ -168,7 +171,7 @@ class Splitter:
         run, attempt = self._run, self._attempt
         assert run is not None
         if not attempt.n_steps:
-            attempt.rank, attempt.first, attempt.first_loss = rank, progress, loss
+            attempt.rank, attempt.first, attempt.first_loss, attempt.first_clock = rank, progress, loss, clock
             self._first_of_run = min(self._first_of_run, progress)
             if not run.n_steps:
                 run.facts = known({"run_name": lines["run_name"][index]}) | run.facts
