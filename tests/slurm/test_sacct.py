@@ -23,6 +23,7 @@ def without_header(text, lines=1):
         *(sacct(*ROWS, separator=each) for each in ("|", ";", "\t", ",", "|#", "^^^", " ", " | ")),
         sacct(*ROWS, end="|"),
         sacct(*({f'"{name}"': f'"{cell}"' for name, cell in row.items()} for row in ROWS), separator=","),
+        sacct(*({f'"{name}"': f'"{cell}"' for name, cell in row.items()} for row in ROWS)),
         fixed_width(*ROWS),
         fixed_width(*ROWS).lstrip(),
         "".join(
@@ -188,6 +189,7 @@ def test_a_change_of_the_clocks_adds_no_hour(tmp_path):
     [
         ({"array": {"job_id": 5, "task_id": {"set": True, "number": 0}}}, "5_0"),
         ({"array": {"job_id": 7, "task_id": {"set": False, "number": 0}, "task": "2-9"}}, "7_[2-9]"),
+        ({"job_id": 7.0}, "7"),
         ({"het": {"job_id": 6, "job_offset": 1}}, "6+1"),
     ],
 )

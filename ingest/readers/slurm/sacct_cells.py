@@ -71,14 +71,14 @@ def _fixed(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
 
 def _cells(header: Header) -> pl.Expr:
     plain = _TEXT.str.split(header.separator)
-    if header.separator not in (",", ";", "\t"):
+    if header.separator not in (",", ";", "\t") and not (header.is_quoted and header.separator == "|"):
         return plain
     # Saved by a spreadsheet, which quotes cells.
     mark = header.separator
     cell = (
         pl.element().str.strip_suffix(mark).str.replace(r'(?s)^ *"(.*)"$', "${1}").str.replace_all('""', '"')
     )
-    quoted = (_TEXT + mark).str.extract_all(f'(?: *"(?:[^"]|"")*"|[^{mark}]*){mark}').list.eval(cell)
+    quoted = (_TEXT + mark).str.extract_all(f'(?: *"(?:[^"]|"")*"|[^{mark}]*)[{mark}]').list.eval(cell)
     return pl.when(_TEXT.str.contains('"', literal=True)).then(quoted).otherwise(plain)
 
 

@@ -22,6 +22,7 @@ class Header:
     separator: str
     # Where each column starts and how wide it is, in a table without a separator.
     spans: tuple[tuple[int, int | None], ...] = ()
+    is_quoted: bool = False
 
     @property
     def id_index(self) -> int:
@@ -44,7 +45,7 @@ def _names_jobs(names: list[str]) -> bool:
 
 
 def parse_header(line: str) -> Header | None:
-    line = line.replace('"', "").replace("\xa0", " ")
+    is_quoted, line = '"' in line, line.replace('"', "").replace("\xa0", " ")
     words = list(re.finditer(r"[A-Za-z][A-Za-z0-9_]*", line[:10_000]))
     names = [word[0].lower() for word in words]
     if not _names_jobs(names) or sum(map(is_field, names)) < 0.75 * len(names):
@@ -53,7 +54,8 @@ def parse_header(line: str) -> Header | None:
     separator = min((gap.strip(" +") for gap in gaps), key=len)
     if separator:
         cells = tuple(cell.strip().lower() for cell in line.split(separator))
-        return Header(cells, separator) if [cell for cell in cells if cell] == names else None
+        is_whole = [cell for cell in cells if cell] == names
+        return Header(cells, separator, is_quoted=is_quoted) if is_whole else None
     if any(gap.strip(" +") for gap in gaps) or line[: words[0].start()].strip():
         return None
     if min(map(len, gaps)) < 2:

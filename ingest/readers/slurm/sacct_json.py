@@ -32,6 +32,8 @@ def _text(value: Any, *path: str) -> str | None:
     if isinstance(value, list):
         # The state, and then its flags.
         value = value[0] if value else None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if not isinstance(value, str | int | float) or value in _UNSET or value == "":
         return None
     return str(value).encode(errors="replace").decode()

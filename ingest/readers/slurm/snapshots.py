@@ -27,7 +27,7 @@ _ZONED = r"^[0-9]{10}$|:[0-9]{2}(?:\.[0-9]+)? ?(?:Z|UTC|GMT|[-+][0-9]{2}:?(?:[0-
 _DURATION = r"^(?:(?<d>[0-9]{1,5})-)?(?:(?<h>[0-9]{1,5}):)?(?<m>[0-9]{1,2}):(?<s>[0-9]{2})(?:\.[0-9]+)?$"
 # A faulty cell is quoted only if it is too plain to be a key: it may be a stray piece of a command line.
 _PLAIN = r"^(?:[0-9 :./T+,_\[\]-]{1,30}|[A-Z_]{1,16})$"
-_ADVICE = "Print it with the standard SLURM_TIME_FORMAT, and check --timezone"
+_ADVICE = "Print it with the standard SLURM_TIME_FORMAT, or check --date-order and --timezone"
 
 
 def snapshots(cells: pl.DataFrame, options: Options) -> Iterator[Piece]:
