@@ -36,9 +36,20 @@ def _lines_with(block: bytes, marker: bytes) -> Iterator[str]:
 
 
 def lines_matching(document: Document, pattern: str) -> Iterator[pl.DataFrame]:
-    """The lines that hold the pattern, without colours and wrapping. `is_last` marks a block's last line."""
+    """The lines that hold the pattern, without colours and wrapping.
+
+    `is_last` marks the last line that was read so far, and `is_cut` that it has no line end.
+    """
     text = pl.col("text")
     plain = text.str.replace_all(COLOUR, "").str.replace(r"^.*\r", "").str.replace(_WRAPPED, "${1}")
-    for lines in document.lines():
-        is_last = pl.col("source_line") == lines["source_line"][-1]
-        yield lines.filter(text.str.contains(pattern)).with_columns(plain, is_last=is_last)
+    first = 1
+    for block in document.blocks():
+        lines = pl.read_lines(block, name="text", row_index_name="source_line", row_index_offset=first)
+        first += lines.height
+        is_last = pl.col("source_line") == first - 1
+        yield lines.filter(text.str.contains(pattern)).with_columns(
+            pl.col("source_line").cast(pl.Int64),
+            plain,
+            is_last=is_last,
+            is_cut=is_last & (block[-1:] != b"\n"),
+        )

@@ -107,11 +107,11 @@ class _Blocks:
         self._counts: dict[str | None, Counter[str]] = defaultdict(Counter)
         self._latest: dict[str, str] = {}
 
-    def add(self, line: int, label: str | None, key: str, text: str, is_last: bool) -> None:
+    def add(self, line: int, label: str | None, key: str, text: str, is_last: bool, is_cut: bool) -> None:
         self.ends_the_file = is_last
         text = text.strip().strip("\"'")
         before, self._latest[key] = self._latest.get(key, text), text
-        if is_last and before != text and before.startswith(text):
+        if is_cut and before != text and before.startswith(text):
             # The log ends in the middle of a value that another node printed whole.
             return
         blocks, counts = self._by_label[label], self._counts[label]
@@ -187,9 +187,9 @@ def _rows(found: _Blocks, path: str) -> list[dict[str, Any]]:
 def _read(document: Document) -> Iterator[Piece]:
     found = _Blocks()
     for lines in lines_matching(document, rf"(?:{_KEY})[ \t]*[=:]"):
-        parts = lines.select("source_line", pl.col("text").str.extract_groups(_LINE), "is_last").unnest(
-            "text"
-        )
+        parts = lines.select(
+            "source_line", pl.col("text").str.extract_groups(_LINE), "is_last", "is_cut"
+        ).unnest("text")
         for line in parts.drop_nulls("key").iter_rows():
             found.add(*line)
     yield rejects(found.rejected)

@@ -130,6 +130,12 @@ def test_the_job_id_comes_from_the_log_or_else_from_its_name(tmp_path, changes, 
     ]
 
 
+@pytest.mark.parametrize(("end", "expected"), [("1", None), ("1\n", 1)])
+def test_a_value_is_cut_only_if_its_line_does_not_end(tmp_path, end, expected):
+    text = block(MBS=16, PER_DEVICE_TRAIN_BATCH_SIZE=None) * 2
+    assert read(tmp_path, text[:-3] + end).launch_blocks[1]["micro_batch_size"] == expected
+
+
 def test_a_bad_number_is_rejected_and_the_rest_is_kept(tmp_path):
     reading = read(tmp_path, block(NNODES="2.5"))
     assert [(row["source_line"], row["reason"]) for row in reading.rejects] == [(3, '"2.5" is not a count.')]

@@ -102,6 +102,11 @@ def test_a_cut_value_is_never_read_as_whole(tmp_path):
     assert any("are cut (+)" in note for note in reading.notes)
 
 
+def test_a_list_of_resources_that_the_file_ends_in_is_cut(tmp_path):
+    text = sacct(job(), job(JobID=8, AllocTRES="cpu=8,gres/gpu=64,node=8"))
+    assert read(tmp_path, text[: text.index("=64") + 2]).jobs("num_gpus") == [(8,), (None,)]
+
+
 def test_a_cut_id_is_rejected_unless_it_is_a_steps(tmp_path):
     rows = [
         job(JobID=each, Partition=part)

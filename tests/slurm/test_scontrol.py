@@ -87,6 +87,7 @@ def test_estimates_and_limits_are_no_times(tmp_path, changes, start):
 def test_a_value_that_the_file_ends_in_is_not_read(tmp_path):
     text = scontrol(tres="AllocTRES=gres/gpu=64")
     assert read(tmp_path, text[: text.index("=64") + 2]).jobs("state", "num_gpus") == [("COMPLETED", None)]
+    assert read(tmp_path, text[: text.index("=64") + 4]).jobs("num_gpus") == [(64,)]
 
 
 def test_a_record_without_its_state_is_rejected(tmp_path):

@@ -123,6 +123,11 @@ def _rows(lines: pl.DataFrame, header: Header, counts: Counter[str], document: D
         ),
     )
     jobs = rows.filter(kind="job").drop("text", "is_split", "kind")
+    if header.names[-1] == "alloctres" and jobs["alloctres"].str.contains("node=").any():
+        # `node` is the list's last item, so a last row without it is where the file was cut.
+        listed = pl.col("alloctres")
+        is_cut = (lines["source_line"][-1] == _LINE) & ~listed.str.contains(f"node=|{CUT}|^ *$")
+        jobs = jobs.with_columns(pl.when(is_cut).then(listed + CUT).otherwise(listed))
     stored = [
         name for name in jobs.columns[1:] if name not in ("state", "user", "qos", "timelimit", "nodelist")
     ]

@@ -67,13 +67,13 @@ _NAME = r"\b(?:Job)?Name=(?:(.*?)\s+UserId=|(.*?)(?: [A-Z][A-Za-z]+=|\n|$))"
 
 def _jobs(lines: pl.DataFrame, document: Document) -> Iterator[Piece]:
     text = pl.col("text")
-    # Only a dump that was cut lacks its WorkDir, and then its last value may be cut too.
-    is_cut = pl.col("is_last") & text.str.contains("Priority=") & ~text.str.contains("WorkDir=")
+    # A paste may lack its last line end too, but it reaches WorkDir.
+    is_cut = pl.col("is_cut") & text.str.contains("Priority=") & ~text.str.contains("WorkDir=")
     name = text.str.extract_groups(_NAME).struct
     records = (
         lines.lazy()
         .group_by("record", maintain_order=True)
-        .agg(pl.col("source_line").first(), text.str.join("\n"), pl.col("is_last").last())
+        .agg(pl.col("source_line").first(), text.str.join("\n"), pl.col("is_cut").last())
         .filter(text.str.contains(_OPENS))
         .with_columns(text.str.replace(r"^[^=]*?JobId=", "JobId="))
         .with_columns(pl.when(is_cut).then(text.str.replace(r"\S+$", "")).otherwise(text).alias("text"))
@@ -110,7 +110,7 @@ def _read(document: Document) -> Iterator[Piece]:
             yield from _jobs(held.filter(record < record.max()), document)
             held = held.filter(record == record.max()).head(1000)
         if held is not None:
-            found = pl.concat([held.drop("record").with_columns(is_last=False), found])
+            found = pl.concat([held.drop("record"), found])
         held = found.filter(is_kept).with_columns(record=parts.cum_sum())
     if held is not None:
         yield from _jobs(held, document)
