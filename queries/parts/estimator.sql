@@ -1,22 +1,19 @@
 -- Steps that make `ranges`, an estimate with its range for each row of `targets`, from `evidence`.
 -- A target has `target`, `curve`, `workload`, `num_gpus`, `seq_len`, `tokens`, `true_cost` and `hide`.
 -- `hide` is what a backtest may not see: the target's `row`, its `seq_len` or its `num_gpus`; else NULL.
+aims AS (
+    SELECT target, curve, hide, num_gpus AS target_gpus, seq_len AS target_len, tokens AS target_tokens FROM targets
+),
+
+known AS (
+    SELECT curve AS known_curve, num_gpus, seq_len, tokens, cost, n_measured AS n_runs FROM evidence
+),
+
 same_count AS (
-    SELECT
-        targets.target,
-        targets.num_gpus AS target_gpus,
-        targets.seq_len AS target_len,
-        targets.tokens AS target_tokens,
-        evidence.num_gpus,
-        evidence.seq_len,
-        evidence.tokens,
-        evidence.cost,
-        evidence.n_measured AS n_runs
-    FROM targets
-    INNER JOIN evidence ON targets.curve = evidence.curve AND targets.num_gpus = evidence.num_gpus
-    WHERE targets.hide IS NULL
-        OR (targets.hide <> 'num_gpus' AND evidence.seq_len <> targets.seq_len)
-        OR (targets.hide = 'row' AND evidence.tokens <> targets.tokens)
+    SELECT *
+    FROM aims
+    INNER JOIN known ON curve = known_curve AND target_gpus = num_gpus
+    WHERE hide IS NULL OR (hide <> 'num_gpus' AND seq_len <> target_len) OR (hide = 'row' AND tokens <> target_tokens)
 ),
 
 -- Runs on other GPU counts are consulted only where those on the target's own do not surround it.
@@ -31,23 +28,14 @@ surrounded AS (
 
 other_counts AS (
     SELECT
-        targets.target,
-        targets.num_gpus AS target_gpus,
-        targets.seq_len AS target_len,
-        targets.tokens AS target_tokens,
-        evidence.num_gpus,
-        evidence.seq_len,
-        evidence.tokens,
-        evidence.cost,
-        evidence.n_measured AS n_runs,
-        targets.seq_len >= min(evidence.seq_len) OVER one_count
-        AND targets.seq_len <= max(evidence.seq_len) OVER one_count
-        AND targets.tokens <= max(evidence.tokens) OVER one_count AS is_surrounded
-    FROM targets
-    INNER JOIN evidence ON targets.curve = evidence.curve AND targets.num_gpus <> evidence.num_gpus
-    WHERE targets.target NOT IN (SELECT target FROM surrounded)
-        AND (targets.hide IS DISTINCT FROM 'seq_len' OR evidence.seq_len <> targets.seq_len)
-    WINDOW one_count AS (PARTITION BY targets.target, evidence.num_gpus)
+        *,
+        target_len >= min(seq_len) OVER one_count
+        AND target_len <= max(seq_len) OVER one_count
+        AND target_tokens <= max(tokens) OVER one_count AS is_surrounded
+    FROM (SELECT * FROM aims WHERE target NOT IN (SELECT target FROM surrounded)) AS unsurrounded
+    INNER JOIN known ON curve = known_curve AND target_gpus <> num_gpus
+    WHERE hide IS DISTINCT FROM 'seq_len' OR seq_len <> target_len
+    WINDOW one_count AS (PARTITION BY target, num_gpus)
 ),
 
 -- First along the batch. A pass takes a fixed time and a time per token, so the cost is linear in 1 / tokens.
