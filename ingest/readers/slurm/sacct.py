@@ -67,7 +67,10 @@ def _whole_rows(document: Document) -> Iterator[pl.DataFrame]:
     """The lines in frames that end where a row surely does: between two lines with as many marks."""
     held = None
     for lines in document.lines():
-        if held is not None:
+        if held is not None and lines.height == 1:
+            # A last line without a line end comes alone.
+            lines = pl.concat([held, lines])
+        elif held is not None:
             marks = held["text"].tail(_OVERLAP).str.count_matches(r"[|;\t]")
             alike = ((marks == marks.shift()) & (marks == marks.shift(2))).arg_true()
             end = held.height - len(marks) + (alike[-1] - 1 if len(alike) else len(marks))
