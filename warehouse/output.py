@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -16,6 +16,9 @@ from warehouse.session import Relation, sql_errors
 
 FORMATS = ("table", "csv", "json", "markdown", "parquet")
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown", ".parquet": "parquet"}
+# Text that a spreadsheet would run. A signed number is harmless.
+_FORMULA = re.compile(r"(?![-+][\d.]*\Z) *[-=+@\t\r]")
+_AS_JSON = (bool, dict, list)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # Numbers that are names rather than amounts take no thousands marks.
 _PLAIN = re.compile(r"(^|_)(line|id|year|snapshot)$|^step$")
@@ -59,10 +62,18 @@ def _rounded_number(value: float, column: str, is_among_fractions: bool = False)
     return f"{value:,.{1 if size >= 100 else 2 if size >= 10 else 3}f}"
 
 
+def _mapped(function: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
+    """Names and sizes repeat down a column, so each distinct one is worked out once."""
+    if set(map(type, values)) - {type(None)} not in ({str}, {int}, {bool}):
+        return list(map(function, values))
+    known = {value: function(value) for value in set(values)}
+    return [known[value] for value in values]
+
+
 def rounded_column(values: Sequence[Any], column: str = "") -> list[str]:
     """`rounded`, but a whole number among fractions is written like them: 1.000 above 1.687."""
     if not any(isinstance(value, float) and value % 1 > 0 for value in values):
-        return [rounded(value, column) for value in values]
+        return _mapped(lambda value: rounded(value, column), values)
     return [
         _rounded_number(value, column, is_among_fractions=True)
         if isinstance(value, float) and math.isfinite(value)
@@ -102,17 +113,20 @@ def as_json(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
 
 def _csv_cell(value: Any, for_spreadsheets: bool) -> Any:
     if isinstance(value, str):
-        # A spreadsheet would run such text as a formula.
-        is_formula = for_spreadsheets and value.lstrip(" ")[:1] in tuple("=+-@\t\r")
-        return f"'{value}" if is_formula and not re.fullmatch(r"[-+][\d.]*", value) else value
-    return json.dumps(_plain(value), ensure_ascii=False) if isinstance(value, bool | dict | list) else value
+        return f"'{value}" if for_spreadsheets and _FORMULA.match(value) else value
+    return json.dumps(_plain(value), ensure_ascii=False) if isinstance(value, _AS_JSON) else value
 
 
 def as_csv(columns: Sequence[str], rows: Sequence[Sequence[Any]], for_spreadsheets: bool = True) -> str:
     lines: list[str] = []
     # Python 3.11 quotes a carriage return only if the line ending has one, so that is taken off afterwards.
     writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
-    writer.writerows([_csv_cell(value, for_spreadsheets) for value in row] for row in [columns, *rows])
+    writer.writerow(_csv_cell(name, for_spreadsheets) for name in columns)
+    cells = (
+        _mapped(lambda value: _csv_cell(value, for_spreadsheets), values)
+        for values in zip(*rows, strict=True)
+    )
+    writer.writerows(zip(*cells, strict=True))
     return "".join(f"{line[:-2]}\n" for line in lines)
 
 

@@ -24,7 +24,7 @@ class _Column:
     is_constant: bool = False
 
     def __post_init__(self) -> None:
-        longest = max(map(cell_len, self.cells))
+        longest = max(map(cell_len, set(self.cells)))
         self.natural_width = max(longest, cell_len(self.name))
         self.is_prose = longest > _PROSE_WIDTH and any(" " in cell for cell in self.cells)
         # The narrowest that shows each value but prose on one line, and each word of the name.
@@ -119,24 +119,26 @@ def _wrap(text: str, width: int) -> list[str]:
 def _panel(columns: list[_Column], width: int) -> str:
     widths = _widths(columns, width)
 
-    def lines(cells: Sequence[Sequence[str]]) -> list[str]:
+    def padded(column: _Column, lines: list[str], width: int) -> list[str]:
+        gaps = (" " * (width - cell_len(line)) for line in lines)
         return [
-            _GAP.join(
-                " " * (width - cell_len(text)) + text
-                if column.is_numeric
-                else text + " " * (width - cell_len(text))
-                for text, column, width in zip(line, columns, widths, strict=True)
-            ).rstrip()
-            for line in zip_longest(*cells, fillvalue="")
+            gap + line if column.is_numeric else line + gap for gap, line in zip(gaps, lines, strict=True)
         ]
 
     names = [_name_lines(column.name, width) for column, width in zip(columns, widths, strict=True)]
     height = max(map(len, names))
-    text = lines([[""] * (height - len(name)) + name for name in names])
-    text += lines([["─" * width] for width in widths])
-    for row in zip(*(column.cells for column in columns), strict=True):
-        text += lines([_wrap(cell, width) for cell, width in zip(row, widths, strict=True)])
-    return "\n".join(text) + "\n"
+    # By column, the padded lines of each cell, the name's first. Equal cells are laid out once.
+    laid_out = []
+    for column, name, width in zip(columns, names, widths, strict=True):
+        known = {cell: padded(column, _wrap(cell, width), width) for cell in set(column.cells)}
+        head = padded(column, [*[""] * (height - len(name)), *name, "─" * width], width)
+        laid_out.append([head, *(known[cell] for cell in column.cells)])
+    blanks = [" " * width for width in widths]
+    return "".join(
+        _GAP.join([part or blank for part, blank in zip(line, blanks, strict=True)]).rstrip() + "\n"
+        for row in zip(*laid_out, strict=True)
+        for line in zip_longest(*row)
+    )
 
 
 def _words(name: str) -> list[str]:
