@@ -1,11 +1,6 @@
 -- Which batch sizes and lengths ran, failed, are impossible or were never tried?
 -- One row per cell of a workload's grid: each batch size by each length that was tried with it.
 -- A workload is a model, method, GPU model and GPU count. First come those with runs that ran and runs that failed.
--- param model TEXT = NULL: only this model
--- param method TEXT = NULL: only this method
--- param gpu_model TEXT = NULL: only this GPU model
--- param num_gpus INTEGER = NULL: only this number of GPUs
--- param dtype TEXT = NULL: only this dtype
 -- example: model=granite-3.1-8b-instruct
 -- fixed: the workload. Other settings may differ: a cell ran if any of its runs did, and nothing is inferred.
 -- left out: excluded runs, and runs without a batch size or a length.
@@ -23,14 +18,7 @@ WITH tried AS (
         count(*) FILTER (WHERE outcome = 'failed') AS n_failed,
         count(*) AS n_runs
     FROM run_metrics
-    WHERE NOT is_excluded
-        AND seq_len IS NOT NULL
-        AND batch_size IS NOT NULL
-        AND ($model IS NULL OR model = $model)
-        AND ($method IS NULL OR method = $method)
-        AND ($gpu_model IS NULL OR gpu_model = $gpu_model)
-        AND ($num_gpus IS NULL OR num_gpus = $num_gpus)
-        AND ($dtype IS NULL OR dtype = $dtype)
+    WHERE NOT is_excluded AND seq_len IS NOT NULL AND batch_size IS NOT NULL AND {{ filters }}
     GROUP BY model, method, gpu_model, num_gpus, seq_len, batch_size
 ),
 

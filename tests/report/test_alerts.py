@@ -1,10 +1,10 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import run
-from warehouse import loading
-from warehouse.store.draft import now
+from warehouse.store import draft
 
 CHANGES = """
 [[section]]
@@ -80,7 +80,7 @@ def test_each_further_drop_between_days_is_sent(load, report, server):
 def test_data_is_stale_until_a_new_row_arrives(load, report, monkeypatch):
     stale = '[[alert]]\nuse = "stale_data"\n'
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "now", lambda: now() - timedelta(days=8))
+        patch.setattr(draft, "datetime", SimpleNamespace(now=lambda zone: datetime.now(zone) - timedelta(8)))
         load([run()])
     load([run()], "copy.csv")
     assert report(stale).exit_code == 3

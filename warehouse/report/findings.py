@@ -117,7 +117,11 @@ def _fastest(evidence: _Evidence) -> Iterator[Finding]:
     # The fastest of all is most often just the smallest model.
     most_tried = max(grouped(rows, ["model"]), key=lambda group: sum(row["n_configs"] for row in group))
     best, its_best = (max(some, key=lambda row: row[column]) for some in (rows, most_tried))
-    leads = [("", best), *([("Of the most measured model, ", its_best)] if its_best is not best else [])]
+    is_beaten = any(row[column] > best[column] for row in measured)
+    leads = [
+        ("Of the runs that name their model, " if is_beaten else "", best),
+        *([("Of the most measured model, ", its_best)] if its_best is not best else []),
+    ]
     for lead, row in leads:
         yield evidence.finding(
             "Fastest", f"{lead}{workload(row)}: {rounded(row[column])} {unit} ({_runs(row)})."
