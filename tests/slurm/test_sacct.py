@@ -153,6 +153,7 @@ def test_values(tmp_path, changes, column, expected):
         ("Start", "10:00:00", "SLURM_TIME_FORMAT"),
         ("Start", "2 Mar 2026", "SLURM_TIME_FORMAT"),
         ("End", "2026-02-30T10:00:00", "is not a date and time"),
+        ("End", "٣/1/2026 10:00", "is not a date and time"),
         ("JobID", "seven", "the value is not a job id"),
     ],
 )

@@ -87,7 +87,7 @@ def _time(texts: pl.Series, options: Options) -> pl.Series:
     times = texts.to_frame().select(_usual_time(name, options.timezone)).to_series()
     if times.null_count() > texts.null_count():
         # Another SLURM_TIME_FORMAT, or a spreadsheet's. A day without its time would give wrong waits.
-        others = texts.set(~texts.str.contains(":[0-9]{2}").fill_null(False), None)
+        others = texts.set(~texts.str.contains("^[ -~]*:[0-9]{2}[ -~]*$").fill_null(False), None)
         times = times.fill_null(parse_dates(others, pl.repeat("", len(texts), eager=True), name, options)[0])
     return times.alias(f"{name}_time")
 
