@@ -4,6 +4,7 @@ Only known architectures are counted: the same keys mean other matrices in a sta
 Biases, which are under 0.1% of any of these, are left out.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,7 @@ _FAMILIES = {
 WIDTH_KEYS = ("hidden_size", "n_embd", "d_model")
 _LAYER_KEYS = ("num_hidden_layers", "n_layer", "n_layers")
 _HEAD_KEYS = ("num_attention_heads", "n_head", "n_heads")
-_LARGEST = 10**7
+_WHOLE = re.compile(r"[0-9]{1,7}(\.0+)?")
 
 
 class _Config:
@@ -49,10 +50,12 @@ class _Config:
         """The first of the keys that has a value other than 0."""
         for key in keys:
             value = self.values.get(key)
-            if value is not None and (type(value) is not int or not 0 <= value <= _LARGEST):
-                raise SourceError(f'"{key}" is {str(value)[:40]}, not a whole number up to {_LARGEST:,}.')
-            if value:
-                return int(value)
+            if value is None:
+                continue
+            if not _WHOLE.fullmatch(str(value)):
+                raise SourceError(f'"{key}" is {str(value)[:40]}, not a whole number of up to seven digits.')
+            if float(value):
+                return int(float(value))
         return default
 
     def need(self, *keys: str) -> int:

@@ -34,7 +34,7 @@ def _recognise(document: Document) -> bool:
     is_observed = any(
         name.endswith(("-is_valid", "-is_valid-mean")) or "-dataset_tokens_" in name for name in names
     )
-    return "model_name" in names and (is_observed or "generatorid" in names)
+    return is_observed or ("model_name" in names and "generatorid" in names)
 
 
 def _read(document: Document) -> Iterator[Piece]:

@@ -41,7 +41,7 @@ def _name(document: Document, stated: object) -> str:
         return "/".join(folders[2:4]).partition("@")[0]
     if isinstance(stated, str) and _ON_THE_HUB.fullmatch(stated):
         return stated
-    stem = re.sub(r"[._-]?(config)?(\.json)?(\.gz|\.zst)?$", "", file).replace("--", "/")
+    stem = re.sub(r"(?i)[._-]?(config)?(\.json)?(\.gz|\.zst)?$", "", file).replace("--", "/")
     named = [folder for folder in folders if folder and not re.fullmatch(r"checkpoint-\d+", folder)]
     if not (stem or named):
         raise SourceError("nothing says which model it describes. Give --set model=NAME")

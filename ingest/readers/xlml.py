@@ -10,6 +10,7 @@ from dataclasses import replace
 import polars as pl
 
 from ingest.document import Document
+from ingest.errors import SourceError
 from ingest.headers import header_factor, header_key, is_extra, map_key, meaning
 from ingest.names import canonical
 from ingest.normalise.cells import by_value, clean_text
@@ -58,7 +59,9 @@ def _tables(names: list[str]) -> list[str]:
 
 
 def _recognise(document: Document) -> bool:
-    return "uuid" in document.head and bool(_tables(first_names(document)))
+    return "uuid" in document.head[:4096].lower() and bool(
+        _tables([name.lower() for name in first_names(document)])
+    )
 
 
 def _read(document: Document) -> Iterator[Piece]:
@@ -71,7 +74,10 @@ def _read(document: Document) -> Iterator[Piece]:
 
 
 def _sheets(sheet: Sheet, mapped: Mapping[str, str]) -> Iterator[Piece]:
-    cells, tables = sheet.cells, _tables(sheet.cells.columns)
+    cells = sheet.cells.rename(lambda name: name.lower() if name.lower() in _ALL_HEADERS else name)
+    tables = _tables(cells.columns)
+    if not tables:
+        raise SourceError("it names XL-ML's columns, but not in its header. Export each table as it is.")
     uuid = pl.coalesce(name for name in _IDS if name in cells.schema).str.strip_chars()
     cells = cells.filter(pl.any_horizontal(pl.exclude(LINE, RAW).is_not_null())).with_columns(job_uuid=uuid)
     others = [name for name in cells.columns if name not in (*_ALL_HEADERS, LINE, RAW)]
@@ -95,7 +101,7 @@ def _sheets(sheet: Sheet, mapped: Mapping[str, str]) -> Iterator[Piece]:
 def _jobs(rows: pl.DataFrame, mapped: Mapping[str, str]) -> pl.DataFrame:
     # With the slice in it, a test would differ from itself at every size.
     return rows.with_columns(
-        test=by_value(rows["job_name"], lambda name: _SLICE_IN_NAME.sub("", name) or name)
+        test=by_value(rows["job_name"], lambda name: _SLICE_IN_NAME.sub("", name.strip()) or name)
     )
 
 

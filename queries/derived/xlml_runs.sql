@@ -108,7 +108,7 @@ joined AS (
 ),
 
 counted AS (
-    -- On these generations, JAX shows each of a chip's two cores as a device.
+    -- On these generations, each of a chip's two cores is a device to JAX.
     SELECT *, CASE WHEN is_per_device AND gpu_model IN ('TPU-v2', 'TPU-v3', 'TPU-7x') THEN 2 ELSE 1 END AS devices
     FROM joined
 )

@@ -47,7 +47,10 @@ def test_counts_agree_with_the_publishers(name, parameters):
 
 def test_a_config_gives_its_runs_flops(load, warehouse):
     load([run(model="tiny", seq_len=10)])
-    load(json.dumps(TINY, indent=2), "tiny/checkpoint-500/config.json")
+    load(
+        json.dumps(TINY | {"hidden_size": 8.0, "vocab_size": "10"}, indent=2),
+        "tiny/checkpoint-500/config.json",
+    )
     assert one(warehouse, f"SELECT name, parameters, active_matmul_parameters {OWN}") == ("tiny", 1352, 1232)
     assert one(warehouse, "SELECT flops_per_token FROM run_metrics") == 6 * 1232 + 6 * 2 * 2 * 4 * 10
 

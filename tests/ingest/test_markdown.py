@@ -176,6 +176,10 @@ def test_a_page_without_results_is_skipped_with_one_line(warehouse, tmp_path):
     assert (result.rows_loaded, result.needs_attention) == (1, False)
 
 
+def test_old_mac_line_ends(page):
+    assert page(table("Model | MFU", "m | 50").replace("\n", "\r"), "reported_mfu_pct") == [(50,)]
+
+
 def test_a_page_may_hold_recipes(load, warehouse):
     load(table("Model | GPUs | MBS | GBS | TP", "m | 8 | 1 | 32 | 2"), "recipes.md")
     assert one(warehouse, "SELECT dp_size, grad_accum FROM recipe_metrics") == (4, 8)

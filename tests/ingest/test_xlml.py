@@ -99,3 +99,12 @@ def test_bad_rows_are_rejected(load):
         (5, "job_status"),
     ]
     assert load(facts("metric", "a", {"x": "fast", "y": "NaN"})).rows_rejected == 1
+
+
+def test_case_and_padding_do_not_count(load, warehouse):
+    load([{name.upper(): f" {value} " for name, value in job("a").items()}])
+    assert one(warehouse, "SELECT identifier, settings['test'], is_valid FROM runs") == (
+        "a",
+        "llama-nightly",
+        True,
+    )

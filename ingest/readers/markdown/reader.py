@@ -46,7 +46,7 @@ def recognise(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterator[Piece]:
-    options, text = document.options, document.text()
+    options, text = document.options, document.text().replace("\r", "\n")
     headers = Headers(options.map)
     found: list[tuple[_Table, Plan]] = []
     refused: list[tuple[_Table, SourceError]] = []
