@@ -1,6 +1,6 @@
 -- A note on the results that can be set beside nothing, for want of a name.
 SELECT concat(
-    count(*), ' results cannot be matched, since their source gives no model, method or GPU model. ',
+    {{ counted(n=count(*), noun='result') }}, ' cannot be matched, since the source gives no model, method or GPU model. ',
     'Ingest it again with --set.'
 )
 FROM runs

@@ -129,11 +129,11 @@ ORDER BY
 
 -- notes
 SELECT concat(
-    'Of ', count(DISTINCT recipe_id), ' recipes, ', count(DISTINCT recipe_id) FILTER (WHERE match = 'exact'),
-    ' were measured as they stand and ', count(*) FILTER (WHERE match = 'none'), ' have no result near them. ',
-    'Rests on ', (SELECT sum(n_runs) FROM (SELECT DISTINCT run_id, n_runs FROM answer)), ' runs.'
+    'Rests on ', {{ counted(n=max(all_runs), noun='run') }}, ' and ', {{ counted(n=count(DISTINCT recipe_id), noun='recipe') }},
+    ': ', count(DISTINCT recipe_id) FILTER (WHERE match = 'exact'), ' with an exact result, ',
+    count(*) FILTER (WHERE match = 'none'), ' with none near.'
 )
-FROM answer
+FROM answer CROSS JOIN (SELECT sum(n_runs) AS all_runs FROM (SELECT DISTINCT run_id, n_runs FROM answer))
 HAVING count(*) > 0
 UNION ALL
 {{ unmatchable }}

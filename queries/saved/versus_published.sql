@@ -97,8 +97,9 @@ ORDER BY ratio, config_id
 
 -- notes
 SELECT concat(
-    'Rests on ', sum(n_runs), ' runs of yours and ', count(DISTINCT published_run_id), ' published results. ',
-    count(differences), ' of ', count(*), ' rows differ in configuration, which the ratio then includes.'
+    'Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, ' of yours and ',
+    {{ counted(n=count(DISTINCT published_run_id), noun='published result') }}, '. In ', count(differences), ' of ',
+    {{ counted(n=count(*), noun='row') }}, ' the configurations differ, and the ratio includes that.'
 )
 FROM answer
 HAVING count(*) > 0
