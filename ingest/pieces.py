@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 import polars as pl
 
 from ingest.document import Document
+from ingest.options import Options
 from ingest.schema import TABLES
 
 # Columns of a sheet that are not cells. No header can equal them.
@@ -100,6 +101,8 @@ class Batch:
 
     table: str
     rows: pl.DataFrame
+    # If given, the rows are still text. Those of many small files go through it together, with their `source_id`.
+    parse: "Callable[[pl.DataFrame, Options], Iterator[Batch | Note]] | None" = None
 
 
 @dataclass(frozen=True)

@@ -153,9 +153,12 @@ def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
         cells = _stacked([(source_id, each.cells) for source_id, each in sheets], SOURCE)
         yield from normalise(replace(sheets[0][1], cells=cells.cast({LINE: pl.Int64})), group.options, paths)
     else:
-        table = batches[0][1].table
+        first = batches[0][1]
         rows = _stacked([(source_id, each.rows) for source_id, each in batches], "source_id")
-        yield Batch(table, rows if table == "rejects" else fill(rows, table, group.options.set))
+        for each in first.parse(rows, group.options) if first.parse else [Batch(first.table, rows)]:
+            if isinstance(each, Batch) and each.table != "rejects":
+                each = Batch(each.table, fill(each.rows, each.table, group.options.set))
+            yield each
 
 
 def _stacked(frames: list[tuple[str, pl.DataFrame]], name: str) -> pl.DataFrame:
@@ -167,7 +170,7 @@ def _layout(piece: Block | Sheet | Batch) -> object:
     if isinstance(piece, Block):
         return piece.header, piece.separator
     if isinstance(piece, Batch):
-        return piece.table, tuple(piece.rows.schema.items())
+        return piece.table, piece.parse, tuple(piece.rows.schema.items())
     manner = (
         piece.table,
         piece.decimal,

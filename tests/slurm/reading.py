@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from ingest.discover import Input
 from ingest.document import Document
 from ingest.options import Options
@@ -22,13 +24,20 @@ class Reading:
         return [tuple(row[name] for name in columns) for row in self.job_snapshots]
 
 
+def _parsed(piece, options):
+    if isinstance(piece, Batch) and piece.parse:
+        return piece.parse(piece.rows.with_columns(source_id=pl.lit("")), options)
+    return [piece]
+
+
 def read(folder, text, name="input.txt", **options):
     path = folder / name
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     document = Document(Input(str(path), str(path), named=True), Options.parse(options))
     readers = readers_for(document)
     reading = Reading([reader.name for reader in readers])
-    for piece in (piece for reader in readers for piece in reader.read(document)):
+    pieces = (raw for reader in readers for raw in reader.read(document))
+    for piece in (parsed for raw in pieces for parsed in _parsed(raw, document.options)):
         if isinstance(piece, Note):
             reading.notes.append(piece.text)
         elif isinstance(piece, Batch) and hasattr(reading, piece.table):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from ingest.document import Document
-from ingest.pieces import Batch, Piece, Reader
+from ingest.options import Options
+from ingest.pieces import Batch, Note, Piece, Reader
 from ingest.readers.in_logs import has_line, lines_matching
 from ingest.readers.slurm.snapshots import snapshots
 
@@ -65,14 +66,14 @@ _COLUMNS = _field_columns()
 _NAME = r"\b(?:Job)?Name=(?:(.*?)\s+UserId=|(.*?)(?: [A-Z][A-Za-z]+=|\n|$))"
 
 
-def _jobs(lines: pl.DataFrame, document: Document) -> Iterator[Piece]:
+def _jobs(lines: pl.DataFrame, options: Options) -> Iterator[Batch | Note]:
     text = pl.col("text")
     # A paste may lack its last line end too, but it reaches WorkDir.
     is_cut = pl.col("is_cut") & text.str.contains("Priority=") & ~text.str.contains("WorkDir=")
     name = text.str.extract_groups(_NAME).struct
     records = (
         lines.lazy()
-        .group_by("record", maintain_order=True)
+        .group_by("source_id", "record", maintain_order=True)
         .agg(pl.col("source_line").first(), text.str.join("\n"), pl.col("is_cut").last())
         .filter(text.str.contains(_OPENS))
         .with_columns(text.str.replace(r"^[^=]*?JobId=", "JobId="))
@@ -83,7 +84,7 @@ def _jobs(lines: pl.DataFrame, document: Document) -> Iterator[Piece]:
                 r"(?s)\s(?:Command|WorkDir|\w*Comment|SubmitLine)=.*", ""
             ),
         )
-        .select("source_line", "jobname", *_COLUMNS)
+        .select("source_id", "source_line", "jobname", *_COLUMNS)
         .collect()
     )
     has_state = records["state"].is_not_null()
@@ -91,12 +92,13 @@ def _jobs(lines: pl.DataFrame, document: Document) -> Iterator[Piece]:
         yield Batch(
             "rejects",
             records.filter(~has_state).select(
+                "source_id",
                 "source_line",
                 reason=pl.lit("the job's record ends before its JobState."),
                 raw_text=pl.format("JobID={}", pl.col("jobidraw").str.extract("^([0-9]+)")),
             ),
         )
-    yield from snapshots(records.filter(has_state), document.options)
+    yield from snapshots(records.filter(has_state), options)
 
 
 def _read(document: Document) -> Iterator[Piece]:
@@ -107,13 +109,13 @@ def _read(document: Document) -> Iterator[Piece]:
     for found in lines_matching(document, f"(?:{_KEYS}|{_CLOSES})="):
         if held is not None and held.height > 1000:
             # The last record may go on in the next block.
-            yield from _jobs(held.filter(record < record.max()), document)
+            yield Batch("job_snapshots", held.filter(record < record.max()), _jobs)
             held = held.filter(record == record.max()).head(1000)
         if held is not None:
             found = pl.concat([held.drop("record"), found])
         held = found.filter(is_kept).with_columns(record=parts.cum_sum())
     if held is not None:
-        yield from _jobs(held, document)
+        yield Batch("job_snapshots", held, _jobs)
 
 
 def _recognise(document: Document) -> bool:

@@ -8,7 +8,7 @@ import polars as pl
 from ingest.normalise.cells import by_value
 from ingest.normalise.dates import parse_dates, to_utc
 from ingest.options import Options
-from ingest.pieces import Batch, Note, Piece
+from ingest.pieces import Batch, Note
 from ingest.readers.slurm import fields
 from ingest.readers.slurm.fields import CUT, JOB_ID, TIMES
 from ingest.readers.slurm.hostlists import count_hosts
@@ -19,6 +19,7 @@ from ingest.redaction import TOKEN, WITHHELD
 _REQUESTS = {"gpusperjob": None, "gpuspernode": "num_nodes", "gpuspertask": "num_tasks"}
 _GPU_LISTS = ("alloctres", "allocgres", "reqtres", *_REQUESTS)
 _ALL = (*fields.READ, *_REQUESTS)
+_LINEAGE = pl.col("^source_(id|line)$")
 _NOTHING = ["", "(null)", "Unknown", "None", "N/A", "NaT", "INVALID"]
 _NAMES = {"cluster": "cluster", "job_name": "jobname", "account": "account", "partition_name": "partition"}
 _TIME_COLUMNS = dict(zip(TIMES, ("submitted_at", "eligible_at", "started_at", "ended_at"), strict=True))
@@ -30,12 +31,12 @@ _PLAIN = r"^(?:[0-9 :./T+,_\[\]-]{1,30}|[A-Z_]{1,16})$"
 _ADVICE = "Print it with the standard SLURM_TIME_FORMAT, or check --date-order and --timezone"
 
 
-def snapshots(cells: pl.DataFrame, options: Options) -> Iterator[Piece]:
+def snapshots(cells: pl.DataFrame, options: Options) -> Iterator[Batch | Note]:
     """`cells` has `source_line` and any of the fields, and no steps."""
     if not cells.height:
         return
     given = tuple(name for name in _ALL if name in cells.schema)
-    cells = cells.select("source_line", *_cleaned(given))
+    cells = cells.select(_LINEAGE, *_cleaned(given))
     rows = (
         cells.with_columns(_by_distinct_value(cells))
         .with_columns(_time(cells[name], options) for name in TIMES)
@@ -47,7 +48,7 @@ def snapshots(cells: pl.DataFrame, options: Options) -> Iterator[Piece]:
     )
     is_faulty = rows["fault"].struct.field("reason").is_not_null()
     if is_faulty.any():
-        yield Batch("rejects", rows.filter(is_faulty).select("source_line", "fault").unnest("fault"))
+        yield Batch("rejects", rows.filter(is_faulty).select(_LINEAGE, "fault").unnest("fault"))
     rows = rows.filter(~is_faulty).drop("fault")
     if (rows["time_basis"] == "local").any():
         yield Note(
@@ -242,7 +243,8 @@ def _columns(has_zone: bool) -> list[pl.Expr]:
     ).fill_null(0)
     is_zoned = pl.any_horizontal(pl.col(*TIMES).str.contains(_ZONED)).fill_null(False) | has_zone
     own_id = pl.coalesce("job_id", "raw_job_id")
-    was_requeued = (own_id == own_id.shift()) & pl.col("known_state").shift().is_in(fields.REQUEUING)
+    is_same_job = (own_id == own_id.shift()) & (pl.col("source_line") > pl.col("source_line").shift())
+    was_requeued = is_same_job & pl.col("known_state").shift().is_in(fields.REQUEUING)
     columns = {
         **{column: name(field) for column, field in _NAMES.items()},
         **times,
@@ -257,5 +259,5 @@ def _columns(has_zone: bool) -> list[pl.Expr]:
         "follows_requeue": (~is_finished & was_requeued).fill_null(False),
         "fault": _fault(),
     }
-    kept = pl.col("source_line", "job_id", "raw_job_id", "num_nodes", "energy_joules", "is_finished")
-    return [kept, *(value.alias(column) for column, value in columns.items())]
+    kept = pl.col("job_id", "raw_job_id", "num_nodes", "energy_joules", "is_finished")
+    return [_LINEAGE, kept, *(value.alias(column) for column, value in columns.items())]
