@@ -7,11 +7,11 @@ from ingest.options import Options
 
 _TIME = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.+?)"
-    r"(?:(?:T|,? +|_| at )(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))? *(?<half>[ap]m)?"
-    r" *(?<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
+    r"(?:(?:T|,? +|_| at )(?<hour>[0-9][0-9]?):(?<minute>[0-9][0-9])(?::(?<second>[0-9][0-9](?:[.,][0-9]+)?))? *(?<half>[ap]m)?"
+    r" *(?<zone>Z|UTC|GMT|[-+][0-9][0-9](?::?[0-9][0-9])?)?)?$"
 )
 _FOUR_DIGIT_YEAR = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y")
-_NUMERIC = r"^(?<first>\d\d?)(?<mark>[-/.]) ?(?<next>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)$"
+_NUMERIC = r"^(?<first>[0-9][0-9]?)(?<mark>[-/.]) ?(?<next>[0-9][0-9]?)[-/.] ?(?<year>[0-9]{4}|[0-9][0-9])$"
 
 
 def to_utc(times: pl.Expr, timezone: str | None) -> pl.Expr:
@@ -50,10 +50,10 @@ def parse_dates(
         .then(pl.format("{}-{}-{}", year, first, following))
     )
     worded = (
-        date.str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+        date.str.replace(r"([0-9])(st|nd|rd|th)\b", "${1}")
         .str.replace(r"([A-Za-z])\.", "${1}")
         .str.replace(",", "")
-        .str.replace(r"([A-Za-z])-(\d\d)$", "${1}-20${2}")
+        .str.replace(r"([A-Za-z])-([0-9][0-9])$", "${1}-20${2}")
     )
     written = pl.when(pl.col("year").is_not_null()).then(numeric).otherwise(worded)
     day = pl.coalesce(pl.col("written").str.to_date(form, strict=False) for form in _FOUR_DIGIT_YEAR)

@@ -99,7 +99,7 @@ def test_headers(read, header, cell, column, expected):
         (["03/04/2026", "15/04/2026"], [datetime(2026, 4, 3), DAY]),
         (["03/04/2026", "04/15/2026"], [datetime(2026, 3, 4), DAY]),
         (["03/04/2026", "04/04/2026"], [None, datetime(2026, 4, 4)]),
-        (["2026-02-30", "yesterday", "2026-04-15 25:00"], [None] * 3),
+        (["2026-02-30", "yesterday", "2026-04-15 25:00", "٣/1/2026 1٣:00"], [None] * 4),
     ],
 )
 def test_dates(read, cells, expected):
