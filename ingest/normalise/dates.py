@@ -7,7 +7,8 @@ from ingest.options import Options
 
 _TIME = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.+?)"
-    r"(?:(?:T|,? +|_| at )(?<hour>[0-9][0-9]?):(?<minute>[0-9][0-9])(?::(?<second>[0-9][0-9](?:[.,][0-9]+)?))? *(?<half>[ap]m)?"
+    r"(?:(?:T|,? +|_| at )"
+    r"(?<hour>[0-9][0-9]?):(?<minute>[0-9][0-9])(?::(?<second>[0-9][0-9](?:[.,][0-9]+)?))? *(?<half>[ap]m)?"
     r" *(?<zone>Z|UTC|GMT|[-+][0-9][0-9](?::?[0-9][0-9])?)?)?$"
 )
 _FOUR_DIGIT_YEAR = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y")

@@ -37,7 +37,7 @@ def status(warehouse: Warehouse, form: str | None) -> None:
 )
 @with_warehouse
 def check(warehouse: Warehouse, repair: bool) -> None:
-    """Test every stored file's checksum, and the rules that rows must keep."""
+    """Test the stored files' checksums, and the rows' rules."""
     findings = warehouse.check(repair)
     if findings.is_sound:
         click.echo(f"Snapshot {warehouse.snapshot().number} is sound.")
