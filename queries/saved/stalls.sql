@@ -84,6 +84,7 @@ SELECT concat(
 )
 FROM stored.log_runs
 WHERE rate_basis = 'steady state'
+    AND n_steps >= 3
     AND run_id NOT IN (SELECT run_id FROM exclusions)
     AND ($run_id IS NULL OR run_id = $run_id)
     AND ($run_name IS NULL OR run_name = $run_name)

@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -104,6 +105,7 @@ FILES = {
     "same_epoch.log": "".join(f"{{'loss': {loss}, 'epoch': 0.0}}\n" for loss in (3.3, 3.2, 3.1)),
     "cut.log": megatron(2.4) + megatron_step(7, 9999)[:88],
     "unended.log": megatron(2.5).rstrip(),
+    "pasted.log": (megatron_header() + megatron(2.55)).replace(" ", "\xa0"),
     "late.log": "NCCL INFO Channel 00 via P2P\n" * 20_000 + megatron(2.6),
     "ramp.log": megatron(1, 9, batch=16) + "".join(megatron_step(step, 2.7) for step in (10, 11)),
     "nan.log": megatron(2.8, 3) + megatron_step(4, 2.8, None),
@@ -231,6 +233,10 @@ def test_a_last_line_counts_only_if_it_is_whole(cases):
     assert "may be cut" not in cases.notes("unended")
 
 
+def test_a_paste_with_no_break_spaces(cases):
+    assert some(cases.run("pasted"), "step_seconds", "seq_len") == (2.55, 4096)
+
+
 def test_the_first_step_may_come_late(cases):
     assert cases.run("late")["step_seconds"] == 2.6
 
@@ -352,8 +358,6 @@ def test_a_table_that_quotes_an_error_is_a_table(cases):
 
 
 def test_keys_reach_no_table_and_no_message(cases):
-    import polars as pl
-
     result = cases.result
     assert (result.rows_rejected, result.failed) == (1, {})
     assert cases.runs("keys")[0]["failure_reason"] == "out of memory"

@@ -48,6 +48,7 @@ def wait(edge, seconds, kind):
 
 BEGIN = ("job_start_time", 0)
 SHORT = [BEGIN, *steady(0, 2, 10), ("job_end_time", 40)]
+EVAL = {"custom_badput_event_type": "eval"}
 SAVE = {
     "event_type": "save",
     "step": 1,
@@ -75,7 +76,7 @@ FILES = {
         "inside",
         *(BEGIN, ("data_loading_start_time", 4), ("data_loading_end_time", 10), (0, 10), (1, 20)),
         *(("data_loading_start_time", 20), ("data_loading_end_time", 21), (2, 33)),
-        *(("custom_badput_event_start_time", 35), ("custom_badput_event_end_time", 42), (3, 50)),
+        *(("custom_badput_event_start_time", 35, EVAL), ("custom_badput_event_end_time", 42, EVAL), (3, 50)),
         ("job_end_time", 60),
     )
     + json.dumps(SAVE | {"checkpoint_manager_blocking_duration_secs": 3.0})
@@ -86,6 +87,7 @@ FILES = {
         [{"jsonPayload": json.loads(line)} for line in reversed(goodput("exported", *SHORT).splitlines())],
         indent=2,
     ),
+    "fenced.txt": f"```\n# pasted\n{goodput('fenced', *SHORT)}```",
     "both/train.log": elastic_log("both", 96),
     "both/records.jsonl": goodput("both", *SHORT),
     "damaged.jsonl": goodput("damaged", *SHORT)
@@ -142,6 +144,7 @@ def test_a_clock_without_a_year_runs_through_new_year(cases):
         ),
         ("running", {"wall": 40, "productive": 30, "other": 10}),
         ("exported", {"wall": 40, "productive": 30, "other": 10}),
+        ("fenced", {"wall": 40, "productive": 30, "other": 10}),
         ("both", {"wall": 40, "productive": 30, "other": 10}),
     ],
 )

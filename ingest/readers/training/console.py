@@ -8,11 +8,12 @@ import polars as pl
 
 from ingest.document import HEAD_BYTES, Document
 from ingest.job_names import job_id_of
-from ingest.pieces import Batch, Note, Piece, Reader
+from ingest.pieces import Batch, Piece, Reader
 from ingest.readers.in_logs import COLOUR
 from ingest.readers.training import failures, hf_console, maxtext, megatron, mlperf, nemo, torchtitan
 from ingest.readers.training.clock import STAMP, Calendar, read_stamps
 from ingest.readers.training.given import described
+from ingest.readers.training.growing import CUT_LINE, lines_of
 from ingest.readers.training.logged_run import FIELDS
 from ingest.readers.training.splitter import Splitter
 from ingest.readers.training.trainer import TEXT, Trainer
@@ -47,13 +48,14 @@ def _recognise(document: Document) -> bool:
     # A table in JSON may quote an error.
     if re.match(r'\s*(\[\s*)?\{\s*"', document.head) and '"perf/step_time_seconds"' not in document.head:
         return False
-    if len(document.start) < HEAD_BYTES and not any(each in document.head for each in _EVIDENCE_LITERALS):
+    head = document.head.replace("\xa0", " ")
+    if len(document.start) < HEAD_BYTES and not any(each in head for each in _EVIDENCE_LITERALS):
         return False
     return any(
         _cleaned(lines.filter(TEXT.str.contains_any(_EVIDENCE_LITERALS)))["text"]
         .str.contains(_EVIDENCE)
         .any()
-        for lines in document.lines()
+        for lines, _ in lines_of(document)
     )
 
 
@@ -68,14 +70,10 @@ def _cleaned(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _candidates(document: Document) -> Iterator[tuple[pl.DataFrame, bool]]:
     """The lines that may be of interest, and whether each frame is a last line that lacks its line end."""
-    first = 1
-    for block in document.blocks():
-        lines = pl.read_lines(block, name="text", row_index_name="source_line", row_index_offset=first)
-        first += lines.height
-        lines = lines.with_columns(pl.col("source_line").cast(pl.Int64), next_text=TEXT.shift(-1))
-        lines = lines.filter(TEXT.str.contains_any(_LITERALS))
-        for part in lines.iter_slices(_LINES):
-            yield _cleaned(part), not block.endswith(b"\n")
+    for lines, is_unended in lines_of(document):
+        wanted = lines.with_columns(next_text=TEXT.shift(-1)).filter(TEXT.str.contains_any(_LITERALS))
+        for part in wanted.iter_slices(_LINES):
+            yield _cleaned(part), is_unended
 
 
 def _parsed(lines: pl.DataFrame, trainers: Iterable[Trainer]) -> pl.DataFrame:
@@ -117,7 +115,7 @@ def _read(document: Document) -> Iterator[Piece]:
         if is_unended:
             is_whole = lines["text"].str.contains("|".join(f"(?:{each.whole})" for each in _owners(lines)))
             if not is_whole.all():
-                yield Note("Its last line has no line end and may be cut, so it was left out.")
+                yield CUT_LINE
             lines = lines.filter(is_whole)
         parsed = _parsed(lines, trainers)
         if mlperf.TRAINER is trainers[0] and (parsed["trainer"] == mlperf.TRAINER.name).any():

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from ingest.document import Document
-from ingest.errors import SourceError
 from ingest.pieces import Batch, Note, Piece, Reader
 from ingest.readers.training.given import slice_facts
+from ingest.readers.training.growing import CUT_LINE, lines_of
 from ingest.readers.training.trainer import TEXT, number
 from ingest.redaction import TOKEN, WITHHELD
 
@@ -17,20 +17,26 @@ _PHASES = "job|step|tpu_init|training_prep|data_loading|custom_badput_event|elas
 _TIME = rf'"(?:(?P<kind>{_PHASES})_(?P<edge>start|end)_time|elastic_slice_counts_timestamp)"\s*:\s*'
 # Orbax writes its checkpoints to the same log, each as a start and a duration.
 _CHECKPOINT = '"checkpoint_manager_(?:blocking_)?'
+# A comment, or the fence of a pasted block.
+_ASIDE = "(?:#|//|```).*"
 _KIND, _CLOCK = pl.col("record_kind"), pl.col("clock_seconds")
 
 
 def _recognise(document: Document) -> bool:
     head = document.head
-    return bool(re.match(r"\s*[\[{]", head) and '"job_name"' in head and re.search(_TIME, head))
+    return bool(
+        re.match(rf"(?:{_ASIDE}\n)*\s*[\[{{]", head) and '"job_name"' in head and re.search(_TIME, head)
+    )
 
 
-def _lines(document: Document) -> Iterator[pl.DataFrame]:
+def _lines(document: Document) -> Iterator[tuple[pl.DataFrame, bool]]:
     if not document.head.lstrip().startswith("["):
-        yield from document.lines()
-    elif isinstance(entries := document.json, list):
-        texts = pl.Series("text", [json.dumps(entry, ensure_ascii=False) for entry in entries], pl.String)
-        yield texts.to_frame().with_row_index("source_line", 1).cast({"source_line": pl.Int64})
+        yield from lines_of(document)
+    else:
+        texts = pl.Series(
+            "text", [json.dumps(entry, ensure_ascii=False) for entry in document.json], pl.String
+        )
+        yield texts.to_frame().with_row_index("source_line", 1).cast({"source_line": pl.Int64}), False
 
 
 def _count(key: str) -> pl.Expr:
@@ -43,13 +49,14 @@ def _records(lines: pl.DataFrame) -> pl.DataFrame:
     is_checkpoint = TEXT.str.contains(rf'{_CHECKPOINT}start_time"\s*:\s*\d')
     return (
         lines.lazy()
-        .filter(TEXT.str.strip_chars() != "")
+        .filter(~TEXT.str.contains(rf"^(?:{_ASIDE}|\s*)$"))
         .select(
             "source_line",
             is_json=TEXT.str.json_path_match("$").is_not_null() & TEXT.str.contains(r"^\s*\{"),
             run_name=pl.coalesce(
                 TEXT.str.json_path_match("$.job_name"), TEXT.str.json_path_match("$.jsonPayload.job_name")
             )
+            .str.strip_chars()
             .str.replace_all(TOKEN, WITHHELD)
             .str.head(200),
             record_kind=pl.when(is_checkpoint)
@@ -87,13 +94,13 @@ def _fault() -> pl.Expr:
 
 
 def _read(document: Document) -> Iterator[Piece]:
-    frames = [_records(lines) for lines in _lines(document)]
-    if not frames:
-        raise SourceError("it is not a list of records.")
+    frames = []
+    for lines, is_unended in _lines(document):
+        frames.append(_records(lines))
+        if is_unended and not frames[-1]["is_json"].all():
+            frames[-1] = frames[-1].clear()
+            yield CUT_LINE
     records, name = pl.concat(frames), pl.col("run_name")
-    if not records["is_json"][-1] and not _ends_its_line(document):
-        records = records.head(-1)
-        yield Note("Its last line has no line end and is cut, so it was left out.")
     nearest = name.forward_fill().backward_fill()
     records = records.with_columns(run_name=pl.when(_KIND == "checkpoint").then(nearest).otherwise(name))
     records = records.with_columns(reason=_fault())
@@ -110,10 +117,6 @@ def _read(document: Document) -> Iterator[Piece]:
     yield Batch(
         "goodput_records", rows.drop("is_json", "duration", "is_scale_up", "reason").with_columns(**tpu)
     )
-
-
-def _ends_its_line(document: Document) -> bool:
-    return all(block.endswith(b"\n") for block in document.blocks())
 
 
 READER = Reader("goodput records", _recognise, _read)

@@ -30,8 +30,10 @@ def _recognise(document: Document) -> bool:
 
 
 def _loss(entry: Entry) -> float | None:
-    loss = entry["loss"]
-    return float(loss) if isinstance(loss, float) or whole_number(loss) is not None else None
+    try:
+        return float(str(entry["loss"]))
+    except ValueError:
+        return None
 
 
 def _steps(history: list[Entry]) -> pl.DataFrame:

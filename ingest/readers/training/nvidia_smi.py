@@ -10,6 +10,7 @@ from ingest.document import Document
 from ingest.job_names import job_id_of
 from ingest.pieces import Batch, Note, Piece, Reader
 from ingest.readers.training.clock import STAMP, read_stamps
+from ingest.readers.training.growing import CUT_LINE, lines_of
 from ingest.readers.training.trainer import TEXT
 
 # Each of our fields, and the headers for it without case and punctuation. The first header that fits counts.
@@ -30,7 +31,7 @@ _UNITS = {
     "total_memory_gib": ("MiB", 1 / 1024),
     "busy_pct": ("%", 1),
 }
-_OWN_HEADER = re.compile(r"power\.draw|memory\.used|utilization\.gpu")
+_OWN_HEADER = re.compile(r"power\.draw|memory\.used|utilization\.gpu", re.IGNORECASE)
 _UNKNOWN = r"^(\[.*\]|N/A|)$"
 
 
@@ -55,7 +56,7 @@ def _header(document: Document) -> _Header | None:
         }
         is_named = _OWN_HEADER.search(text) or {"stamp", "gpu_id"} <= places.keys()
         if is_named and places.keys() & _UNITS.keys() and not any("model" in key for key in keys):
-            return _Header(line, text.strip(), separator, len(keys), places)
+            return _Header(line, text.replace("\xa0", " ").strip(), separator, len(keys), places)
     return None
 
 
@@ -99,8 +100,8 @@ def _samples(lines: pl.DataFrame, header: _Header, timezone: str | None) -> pl.D
     return rows.select(
         "source_line",
         "is_utc",
-        "gpu_model",
         fault.struct.unnest(),
+        gpu_model=pl.when(~pl.col("gpu_model").str.contains(_UNKNOWN)).then("gpu_model"),
         sampled_at="logged_at",
         gpu_id=pl.when(pl.col("gpu_id").is_not_null()).then(
             pl.concat_str("host", "gpu_id", separator=":", ignore_nulls=True)
@@ -112,15 +113,13 @@ def _samples(lines: pl.DataFrame, header: _Header, timezone: str | None) -> pl.D
 def _read(document: Document) -> Iterator[Piece]:
     header = _header(document)
     assert header is not None
-    first, job_id = 1, pl.lit(job_id_of(re.sub(r"\.csv\b", ".out", document.name)), pl.String)
-    for block in document.blocks():
-        lines = pl.read_lines(block, name="text", row_index_name="source_line", row_index_offset=first)
-        first += lines.height
+    job_id = pl.lit(job_id_of(re.sub(r"\.csv\b", ".out", document.name)), pl.String)
+    for lines, is_unended in lines_of(document):
         # A loop that calls nvidia-smi prints the header each time.
         is_sample = (pl.col("source_line") > header.line) & (TEXT.str.strip_chars() != header.text)
-        lines = lines.filter(is_sample, TEXT.str.contains(r"\w")).cast({"source_line": pl.Int64})
-        if lines.height and not block.endswith(b"\n") and not re.search(r"[W%B\]]\s*$", lines["text"][0]):
-            yield Note("Its last line has no line end and may be cut, so it was left out.")
+        lines = lines.filter(is_sample, TEXT.str.contains(r"\w"))
+        if lines.height and is_unended and not re.search(r"[W%B\]]\s*$", lines["text"][0]):
+            yield CUT_LINE
             continue
         rows = _samples(lines, header, document.options.timezone)
         yield Batch("rejects", rows.select("source_line", "column_name", "reason").drop_nulls("reason"))
