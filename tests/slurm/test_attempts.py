@@ -5,6 +5,7 @@ from itertools import permutations
 
 import pytest
 
+from tests.slurm.cases import ingested_cases
 from tests.slurm.records import fixed_width, job, sacct, sacct_json, scontrol, write
 from warehouse import Warehouse
 
@@ -92,13 +93,7 @@ NUMBERS = {name: 100 + 10 * index for index, name in enumerate(CASES)}
 
 @pytest.fixture(scope="module")
 def merged(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("attempts")
-    texts = [text for name, (files, _) in CASES.items() for text in files(NUMBERS[name])]
-    warehouse = Warehouse(folder / "warehouse")
-    result = warehouse.ingest(write(folder / "files", **{f"f{n}": text for n, text in enumerate(texts)}))
-    assert not result.needs_attention
-    assert not result.skipped
-    return warehouse
+    return ingested_cases(tmp_path_factory.mktemp("cases"), CASES, NUMBERS)
 
 
 @pytest.mark.parametrize("name", CASES)

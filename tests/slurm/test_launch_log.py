@@ -4,9 +4,9 @@ import pytest
 
 from ingest.errors import UnrecognisedError
 from ingest.job_names import job_id_of
+from tests.slurm.cases import ingested_cases
 from tests.slurm.reading import read
 from tests.slurm.records import block, launch, write
-from warehouse import Warehouse
 
 SOUND = (8, 8, 128, None)
 
@@ -85,12 +85,7 @@ NUMBERS = {name: 100 + index for index, name in enumerate(CASES)}
 
 @pytest.fixture(scope="module")
 def merged(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("launches")
-    texts = [text for name, (files, _) in CASES.items() for text in files(NUMBERS[name])]
-    warehouse = Warehouse(folder / "warehouse")
-    result = warehouse.ingest(write(folder / "files", **{f"f{n}": text for n, text in enumerate(texts)}))
-    assert not result.needs_attention
-    return warehouse
+    return ingested_cases(tmp_path_factory.mktemp("cases"), CASES, NUMBERS)
 
 
 @pytest.mark.parametrize("name", CASES)
