@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from warehouse.answers import Answer
     from warehouse.editing import Removal
+    from warehouse.exporting import Export
     from warehouse.ingest_result import IngestResult
     from warehouse.repair import Findings
     from warehouse.report import Report
@@ -137,12 +138,17 @@ class Warehouse:
             return SparkSession(snapshot, self.query_folders(), self.spark_address)
         return Session(snapshot, self.query_folders())
 
-    def sql(self, text: str, params: "Params" = None) -> "pl.DataFrame":
-        """Run a query, with values for its `?` or `$name` placeholders."""
+    def sql(
+        self, text: str, params: "Params" = None, *, dialect: str = "duckdb", warn: bool = True
+    ) -> "pl.DataFrame":
+        """Run a query, with values for its `?` or `$name` placeholders.
+
+        `dialect` is what it is written in. Warnings of SQL that may mislead go to `notify`, unless `warn` is off.
+        """
         from warehouse.free_sql import run_sql
 
         with self.session() as session:
-            return run_sql(session, text, params).frame()
+            return self._frame(run_sql(session, text, params, dialect, warn))
 
     def query(self, name: str, /, **params: object) -> "pl.DataFrame":
         """Answer a saved question. A filter that matches nothing is told to `notify`."""
@@ -170,6 +176,13 @@ class Warehouse:
         from warehouse.report import write_report
 
         return write_report(self, spec, out, send=send)
+
+    def export(self, folder: PathLike, dialect: str = "duckdb") -> "Export":
+        """Write the views as plain Parquet, with their CREATE VIEW statements in a dialect."""
+        from warehouse.exporting import export
+
+        with self.session() as session:
+            return export(session, Path(folder), dialect)
 
     def status(self) -> Mapping[str, object]:
         """What is in the warehouse."""

@@ -45,6 +45,8 @@ class Session:
         self.snapshot = snapshot
         self._query_folders = query_folders
         self._made: set[str] = set()
+        self._empty: dict[str, str] = {}
+        self._columns: dict[str, list[str]] = {}
         config: dict[str, Any] = {
             # Clusters are often offline, and nothing that ships needs a download.
             "autoinstall_known_extensions": False,
@@ -93,10 +95,28 @@ class Session:
     def name_rows(self, name: str, rows: Relation) -> None:
         """Let later queries read rows that this session gave."""
         self.connection.register(name, rows)
+        self._columns.pop(name, None)
 
     def describe(self, sql: str, params: Params = None) -> list[tuple[str, str]]:
         """The name and the DuckDB type of each column of a query, which is not run."""
         return [(name, kind) for name, kind, *_ in self.select_here(f"DESCRIBE {sql}", params).fetchall()]
+
+    def empty_like(self, sql: str) -> str:
+        """The name of an empty table with a query's columns. It binds far faster than the query."""
+        if sql not in self._empty:
+            self.prepare(sql)
+            name = f"internal.empty_{len(self._empty)}"
+            self.connection.execute(f"CREATE TABLE {name} AS {sql} WITH NO DATA")
+            self._empty[sql] = name
+        return self._empty[sql]
+
+    def columns(self, relation: str) -> list[str]:
+        """The columns of a view or a stored table."""
+        with sql_errors():
+            if relation not in self._columns:
+                self.prepare(f"FROM {relation}")
+                self._columns[relation] = self.connection.sql(f"FROM {relation}").columns
+        return self._columns[relation]
 
     def require_read_only(self, query: SavedQuery) -> None:
         """A user's file is held to the same rule as `sql`."""

@@ -6,10 +6,13 @@ DuckDB still binds each query, without running it. That gives the same errors an
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from sqlglot import exp
 
 from ingest.errors import TunehouseError, UsageError
 from ingest.schema import TABLES
@@ -19,9 +22,10 @@ from warehouse.quoting import identifier
 from warehouse.session import Params, Relation, Session, sql_errors
 from warehouse.store.snapshot import Snapshot
 from warehouse.tokens import tokens
-from warehouse.translate import TranslationError
-from warehouse.translate.flatten import flat_name, flatten
+from warehouse.translate import TranslationError, flat_name
+from warehouse.translate.flatten import flatten
 from warehouse.translate.to_spark import ToSpark
+from warehouse.translate.to_spark.values import file_path
 
 _TYPES = {
     "text": "STRING",
@@ -31,8 +35,13 @@ _TYPES = {
     "timestamp": "TIMESTAMP_NTZ",
     "map": "STRING",
 }
-# The translation counts on these.
-_MEANING = {"spark.sql.ansi.enabled": "true", "spark.sql.caseSensitive": "false"}
+_SETTINGS = {
+    # The translation counts on these two.
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "false",
+    # Its cost doubles with each alias of a column.
+    "spark.sql.constraintPropagation.enabled": "false",
+}
 _LOCAL = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
@@ -97,7 +106,7 @@ class SparkSession(Session):
         self._named: dict[str, Relation] = {}
         (zone,) = self.select_here("SELECT current_setting('TimeZone')").fetchall()[0]
         with _spark_errors(f"Cannot reach Spark at {self._address}: "):
-            for name, value in {**_MEANING, "spark.sql.session.timeZone": zone}.items():
+            for name, value in {**_SETTINGS, "spark.sql.session.timeZone": zone}.items():
                 self.spark.conf.set(name, value)
 
     def __exit__(self, *_: object) -> None:
@@ -116,7 +125,7 @@ class SparkSession(Session):
             return self.select_here(sql, params)
         columns = self.describe(sql, params)
         with _spark_errors():
-            frame = self.spark.sql(self._translate(sql, params))
+            frame = self._run(sql, params)
             table = frame.toDF(*(f"c{index}" for index in range(len(columns)))).toArrow()
         typed = (
             f"CAST(c{index} AS {kind}) AS {identifier(name)}" for index, (name, kind) in enumerate(columns)
@@ -124,15 +133,28 @@ class SparkSession(Session):
         with sql_errors():
             return self.connection.from_arrow(table).project(", ".join(typed)).materialize()
 
-    def _translate(self, sql: str, params: Params = None) -> str:
-        """Spark's SQL for a query. What it reads is made on the way."""
+    def _run(self, sql: str, params: Params = None) -> Any:
+        """Spark's frame for a query. What it reads is made on the way.
+
+        Spark plans a step again for each place that reads it, which for a chain of steps takes minutes. So a
+        step with several readers is computed once and kept.
+        """
         tree, reads = flatten(self, sql, params)
-        translated = ToSpark(self)(tree)
+        as_spark = ToSpark(self)
+        steps = [] if tree.args.get("with_") and tree.args["with_"].recursive else tree.ctes
+        texts = [as_spark(step) for step in steps]
+        body = as_spark.plain(tree, with_steps=not steps)
         for name in reads:
             if name not in self._on_spark:
                 self._frame(name).createOrReplaceTempView(flat_name(name))
                 self._on_spark.add(name)
-        return translated
+        readers = Counter(table.name for table in tree.find_all(exp.Table))
+        for index, step in enumerate(steps):
+            if readers[step.alias] > 1:
+                frame = self.spark.sql(f"WITH {', '.join(texts[: index + 1])} SELECT * FROM `{step.alias}`")
+                frame.localCheckpoint(eager=False).createOrReplaceTempView(f"_step_{index}")
+                texts[index] = f"`{step.alias}` AS (SELECT * FROM _step_{index})"
+        return self.spark.sql(f"WITH {', '.join(texts)} {body}" if steps else body)
 
     def _frame(self, name: str) -> Any:
         schema, _, table = name.rpartition(".")
@@ -145,17 +167,17 @@ class SparkSession(Session):
         if name not in views():
             raise TranslationError(f"{name} is only in DuckDB. Leave out --engine spark.")
         try:
-            return self.spark.sql(self._translate(views()[name].sql))
+            frame = self._run(views()[name].sql)
         except TranslationError as error:
             raise TunehouseError(f"The view {name}: {error}") from error
+        # A view of several steps is kept too. A plain one is not, so that filters reach the Parquet files.
+        is_plain = not {"with", "group"} & {token.text for token in tokens(views()[name].sql)}
+        return frame if is_plain else frame.localCheckpoint(eager=False)
 
     def _stored(self, table: str) -> Any:
         """Like `catalog` makes it. With the schema given, a column that an older file lacks is NULL."""
         columns = TABLES[table].columns
-        files = [
-            re.sub(r"([\\\[\]{}*?])", r"\\\1", f"file:{self.snapshot.root / part.path}")
-            for part in self.snapshot.parts(table)
-        ]
+        files = [file_path(self.snapshot.root / part.path) for part in self.snapshot.parts(table)]
         if files:
             schema = ", ".join(f"`{name}` {_TYPES[column.type]}" for name, column in columns.items())
             frame = self.spark.read.schema(schema).parquet(*files)

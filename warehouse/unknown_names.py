@@ -54,7 +54,7 @@ def _no_parameter(session: Session, sql: str, name: str) -> str | None:
 
 def _no_column(session: Session, sql: str, name: str) -> str | None:
     words = {token.text for token in tokens(sql)}
-    columns = {view: list(dict(session.describe(f"FROM {view}"))) for view in views() if view in words}
+    columns = {view: session.columns(view) for view in views() if view in words}
     columns |= {f"{query.name}()": list(query.column_descriptions) for query in session.called(sql)}
     seen = [column for listed in columns.values() for column in listed]
     if not columns or name.lower() in seen:
@@ -92,7 +92,7 @@ def _our_name(name: str) -> tuple[str, float] | None:
 def _homes(session: Session, column: str) -> str:
     """A sentence on the views that do have the column."""
     likely = [view for view in _public_views() if column in views()[view].column_descriptions]
-    homes = [view for view in likely if column in dict(session.describe(f"FROM {view}"))]
+    homes = [view for view in likely if column in session.columns(view)]
     return f" It is in: {_listed(homes)}." if homes else ""
 
 

@@ -70,7 +70,7 @@ def _values(session: Session, reads: list[str], column: str) -> Iterator[tuple[s
 
 def _has(session: Session, relation: str, column: str) -> bool:
     if relation in views():
-        return column in dict(session.describe(f"FROM {relation}"))
+        return column in session.columns(relation)
     columns = TABLES[relation.removeprefix("stored.")].columns
     return column in columns and columns[column].type != "map"
 

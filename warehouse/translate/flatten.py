@@ -1,34 +1,26 @@
 """Reduce a DuckDB query to what every engine has: no macros, placeholders, stars or lateral aliases."""
 
-from collections.abc import Mapping
-
 from sqlglot import exp
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 
 from warehouse.saved import SavedQuery
 from warehouse.session import Params, Session
-from warehouse.tokens import tokens
-from warehouse.translate import TranslationError
-from warehouse.translate.rewriter import parse, translation_errors
+from warehouse.translate import TranslationError, flat_name
+from warehouse.translate.placeholders import parse_filled
+from warehouse.translate.rewriter import translation_errors
 
 
-def flat_name(relation: str) -> str:
-    """`stored.runs` is `stored_runs` on engines where a session has no schemas of its own."""
-    return relation.replace(".", "_")
-
-
-def flatten(session: Session, sql: str, params: Params = None) -> tuple[exp.Expr, list[str]]:
+def flatten(session: Session, sql: str, params: Params = None) -> tuple[exp.Query, list[str]]:
     """The query's tree, and the views and tables that it reads."""
-    (tree,) = parse(_numbered(sql))
+    (tree,) = parse_filled(sql, params)
     if not isinstance(tree, exp.Query):
         raise TranslationError("Only a SELECT can be translated.")
-    tree = _inline_questions(session, _fill(tree, params))
+    _inline_questions(session, tree)
     with translation_errors():
         reads = list(dict.fromkeys(map(_relation, _tables(tree))))
         schema: dict[str, object] = {
-            flat_name(name): {column: "unknown" for column, _ in session.describe(f"FROM {name}")}
-            for name in reads
+            flat_name(name): dict.fromkeys(session.columns(name), "unknown") for name in reads
         }
         for table in _tables(tree):
             if table.db:
@@ -63,45 +55,17 @@ def _tables(tree: exp.Expr) -> list[exp.Table]:
     return found
 
 
-def _numbered(sql: str) -> str:
-    """Each `?` as `$1`, `$2`, ...: a tree does not keep the order of the text."""
-    data = sql.encode()
-    marks = [token.start for token in tokens(sql) if token.text == "?"]
-    for number, start in reversed(list(enumerate(marks, 1))):
-        data = data[:start] + f"${number} ".encode() + data[start + 1 :]
-    return data.decode()
-
-
-def _constant(value: object) -> exp.Expr:
-    if isinstance(value, float):
-        return exp.cast(exp.Literal.string(repr(value)), "double")
-    try:
-        return exp.convert(value)
-    except ValueError:
-        raise TranslationError(f"Cannot translate a parameter of type {type(value).__name__}.") from None
-
-
-def _fill(tree: exp.Expr, params: Params) -> exp.Expr:
-    values = (
-        params if isinstance(params, Mapping) else {str(n): value for n, value in enumerate(params or [], 1)}
-    )
-    for placeholder in list(tree.find_all(exp.Placeholder)):
-        placeholder.replace(_constant(values[placeholder.name]))
-    return tree
-
-
-def _inline_questions(session: Session, tree: exp.Expr) -> exp.Expr:
+def _inline_questions(session: Session, tree: exp.Expr) -> None:
     for table in list(tree.find_all(exp.Table)):
         if not isinstance(table.this, exp.Func):
             continue
         for query in session.called(f"FROM {table.this.sql('duckdb')}")[:1]:
             values = query.bind(_arguments(session, query, table.this))
-            (body,) = parse(query.typed(query.answer_sql))
-            body = _inline_questions(session, _fill(body, values))
+            (body,) = parse_filled(query.typed(query.answer_sql), values)
+            _inline_questions(session, body)
             _keep_steps_apart(tree, body)
             alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(query.name))
             table.replace(exp.Subquery(this=body, alias=alias, joins=table.args.get("joins")))
-    return tree
 
 
 def _keep_steps_apart(tree: exp.Expr, body: exp.Expr) -> None:
@@ -162,7 +126,7 @@ def _filter_outside(select: exp.Select) -> None:
     def spelled(key: exp.Expr) -> exp.Expr:
         """An expression without the query's own aliases and positions."""
         if key.is_int:
-            return select.selects[key.to_py() - 1].unalias().copy()
+            key = select.selects[key.to_py() - 1].unalias()
         return key.transform(
             lambda n: by_name.get(n.name, n).copy() if isinstance(n, exp.Column) and not n.table else n
         )

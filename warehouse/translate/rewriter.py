@@ -1,43 +1,19 @@
 """Write a syntax tree in another dialect, with rules for the nodes that sqlglot alone would get wrong."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 
-from ingest.errors import TunehouseError
 from warehouse.session import Session
 from warehouse.translate import TranslationError
+from warehouse.translate.types import Types, kind_of
 
 # A rule gives a node's SQL, or None to leave the node to sqlglot. Rules are found by `name_of`.
 Rule = Callable[["Rewriter", Any], str | None]
-_KINDS = {
-    "map": ("MAP",),
-    "struct": ("STRUCT",),
-    "int": (
-        "TINYINT",
-        "SMALLINT",
-        "INTEGER",
-        "BIGINT",
-        "HUGEINT",
-        "UTINY",
-        "USMALL",
-        "UINT",
-        "UBIG",
-        "UHUGE",
-    ),
-    "float": ("DOUBLE", "FLOAT"),
-    "decimal": ("DECIMAL",),
-    "text": ("VARCHAR", "JSON", "ENUM"),
-    "bool": ("BOOLEAN",),
-    "date": ("DATE",),
-    "timestamp": ("TIMESTAMP",),
-    "interval": ("INTERVAL",),
-    "null": ('"NULL"', "NULL"),
-}
 
 
 @contextmanager
@@ -77,7 +53,9 @@ class Rewriter:
         self.source = source
         self.target = target
         self.rules = rules
-        self._as_duckdb: dict[int, str] = {}
+        self._types = Types(
+            session, self if target == "duckdb" else lambda node: node.sql("duckdb", comments=False)
+        )
 
     def check(self, node: exp.Expr) -> None:
         """Refuse a node without a rule, if sqlglot cannot be trusted with it."""
@@ -91,9 +69,11 @@ class Rewriter:
     def __call__(self, node: exp.Expr) -> str:
         return self._by_rule(node) or self.plain(node)
 
-    def plain(self, node: exp.Expr) -> str:
+    def plain(self, node: exp.Expr, with_steps: bool = True) -> str:
         """sqlglot's SQL for the node, with the rules applied inside it."""
         copy = node.copy()
+        if not with_steps:
+            copy.set("with_", None)
         self._swap(node, copy)
         with translation_errors():
             return copy.sql(self.target, copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
@@ -108,76 +88,17 @@ class Rewriter:
         return None
 
     def _swap(self, node: exp.Expr, copy: exp.Expr) -> None:
-        for child, copied in zip(list(node.iter_expressions()), list(copy.iter_expressions()), strict=True):
+        children = [child for child in node.iter_expressions() if copy.args.get(child.arg_key or "")]
+        for child, copied in zip(children, list(copy.iter_expressions()), strict=True):
             if text := self._by_rule(child):
                 copied.replace(exp.Var(this=text))
             else:
                 self._swap(child, copied)
 
     def kind(self, node: exp.Expr) -> str:
-        """A key of `_KINDS`, `list` or `other`."""
-        name = self.type(node)
-        if name.endswith("]"):
-            return "list"
-        return next((kind for kind, starts in _KINDS.items() if name.startswith(starts)), "other")
+        return kind_of(self.type(node))
 
     def type(self, node: exp.Expr) -> str:
-        """The type that DuckDB gives an expression where it stands. sqlglot's own inference has gaps."""
-        if node.is_string:
-            return "VARCHAR"
-        asked = self._duckdb(node)
-        grouped = {self._duckdb(column) for column in node.find_all(exp.Column) if not column.is_star}
-        place: exp.Expr | None = node
-        while place is not None:
-            if isinstance(place, exp.Lambda) and place.parent:
-                names = ", ".join(name.sql("duckdb") for name in place.expressions)
-                items = self._duckdb(next(place.parent.iter_expressions()))
-                asked = f"list_transform({items}, lambda {names}: {asked})[1]"
-                grouped |= {self._duckdb(column) for column in place.parent.find_all(exp.Column)}
-            elif isinstance(place, exp.Select):
-                # It may name a column of an outer query, so each try is wrapped in the next.
-                for probe in self._probes(place, asked, grouped):
-                    with suppress(TunehouseError):
-                        return self.session.describe(self._with_steps(place, probe))[-1][1]
-                asked, grouped = f"({next(self._probes(place, asked, set()))})", set()
-            place = place.parent
+        if found := self._types.of(node):
+            return found
         raise self.refusal(node, "its type cannot be told. Check its names, or put a CAST around it")
-
-    def _probes(self, select: exp.Select, asked: str, grouped: set[str]) -> Iterator[str]:
-        """Queries whose last column is the expression: alone, among aggregates, and after the aliases."""
-        sources = [select.args.get("from_"), *select.args.get("joins", []), *select.args.get("laterals", [])]
-        rest = " ".join(self._duckdb(source) for source in sources if source)
-        windows = ", ".join(map(self._duckdb, select.args.get("windows") or []))
-        windows = f" WINDOW {windows}" if windows else ""
-        yield f"SELECT {asked} {rest}{windows}"
-        if grouped:
-            yield f"SELECT {asked} {rest} GROUP BY {', '.join(sorted(grouped))}{windows}"
-        names = {name.strip('"').lower() for name in grouped}
-        if aliases := [each for each in select.selects if each.alias.lower() in names]:
-            # An alias that holds the expression would be translated without end.
-            with suppress(RecursionError):
-                yield f"SELECT {', '.join(map(self._duckdb, aliases))}, {asked} {rest} GROUP BY ALL{windows}"
-
-    def _with_steps(self, select: exp.Expr, probe: str) -> str:
-        """The probe, with the steps of each WITH that the query can see."""
-        place: exp.Expr | None = select
-        within: set[int] = set()
-        while place is not None:
-            within.add(id(place))
-            clause = place.args.get("with_")
-            steps = []
-            for step in clause.expressions if clause else []:
-                if id(step) in within and not (clause and clause.recursive and self.source == "duckdb"):
-                    break
-                steps.append(self._duckdb(step))
-            if clause and steps:
-                probe = f"WITH {'RECURSIVE ' * clause.recursive}{', '.join(steps)} SELECT * FROM ({probe})"
-            place = place.parent
-        return probe
-
-    def _duckdb(self, node: exp.Expr) -> str:
-        if id(node) not in self._as_duckdb:
-            self._as_duckdb[id(node)] = (
-                node.sql("duckdb", comments=False) if self.source == "duckdb" else self(node)
-            )
-        return self._as_duckdb[id(node)]

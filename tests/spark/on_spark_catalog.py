@@ -1,0 +1,34 @@
+"""Every view and every question gives the same rows on Spark as on DuckDB."""
+
+import shlex
+
+import pytest
+
+from tests.spark.same import assert_same
+from warehouse.answers import ask
+from warehouse.definitions import views
+from warehouse.saved import saved_queries
+
+# Examples that are about data which `fill` does not have.
+INSTEAD = {"stale_data": ["days=0"]}
+CASES = [
+    pytest.param(name, dict(pair.split("=", 1) for pair in shlex.split(example)), id=f"{name} {example}")
+    for name, query in saved_queries().items()
+    for example in INSTEAD.get(name) or query.field("example") or [""]
+]
+
+
+@pytest.mark.parametrize("view", views())
+def test_view(on_duckdb, on_spark, view):
+    expected = on_duckdb.select(f"FROM {view}")
+    assert len(expected), "add rows for this view to tests/spark/data.py"
+    assert_same(expected, on_spark.select(f"FROM {view}"), in_order=False)
+
+
+@pytest.mark.parametrize(("name", "params"), CASES)
+def test_question(on_duckdb, on_spark, name, params):
+    expected = ask(on_duckdb, name, params)
+    assert len(expected.rows), "add rows for this question to tests/spark/data.py"
+    found = ask(on_spark, name, params)
+    assert_same(expected.rows, found.rows)
+    assert found.notes == expected.notes

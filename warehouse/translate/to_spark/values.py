@@ -1,0 +1,51 @@
+"""Values as Spark SQL, for the rules to build on."""
+
+import re
+from pathlib import Path
+
+from sqlglot import exp
+
+from warehouse.translate.rewriter import Rewriter, Rule
+
+INF, NAN = "DOUBLE('inf')", "DOUBLE('nan')"
+
+
+def string(text: str) -> str:
+    # Spark would fill in ${...} from its settings, even inside quotes.
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "\\u0024{")
+    return "'" + re.sub(r"[\x00-\x1f]", lambda match: f"\\u{ord(match[0]):04x}", escaped) + "'"
+
+
+def file_path(path: Path) -> str:
+    """A path that Spark reads as itself, even with `[` or `*` in it."""
+    return re.sub(r"([\\\[\]{}*?])", r"\\\1", f"file:{path}")
+
+
+def double(sql: Rewriter, node: exp.Expr) -> str:
+    return f"CAST({sql(node)} AS DOUBLE)"
+
+
+def text_of(sql: Rewriter, node: exp.Expr) -> str:
+    """A value as DuckDB prints it."""
+    kind, value = sql.kind(node), sql(node)
+    if kind in ("list", "map", "struct", "interval", "other"):
+        raise sql.refusal(node, f"Spark prints a {kind} in another way")
+    if kind != "float":
+        return value if kind == "text" else f"CAST({value} AS STRING)"
+    fixed = rf"REGEXP_REPLACE(CAST(CAST({value} AS DECIMAL(38, 21)) AS STRING), '(\\.\\d+?)0*$', '$1')"
+    scientific = f"LOWER(CAST({value} AS STRING))"
+    for old, new in ((r"(\.0)?e", "e"), (r"e(\d)", "e+$1"), (r"e-(\d)$", "e-0$1"), ("inity", "")):
+        scientific = f"REGEXP_REPLACE({scientific}, {string(old)}, {string(new)})"
+    return f"IF(ABS({value}) >= 1e-4 AND ABS({value}) < 1e16, {fixed}, {scientific})"
+
+
+def template(text: str) -> Rule:
+    """A rule that fills in a function's arguments, and refuses any other number of them."""
+
+    def rule(sql: Rewriter, node: exp.Func) -> str:
+        arguments = node.expressions if isinstance(node, exp.Anonymous) else list(node.iter_expressions())
+        if len(arguments) != len(set(re.findall(r"\{\d\}", text))):
+            raise sql.refusal(node)
+        return text.format(*(f"({sql(argument)})" for argument in arguments))
+
+    return rule
