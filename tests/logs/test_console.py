@@ -106,6 +106,7 @@ FILES = {
     "cut.log": megatron(2.4) + megatron_step(7, 9999)[:88],
     "unended.log": megatron(2.5).rstrip(),
     "pasted.log": (megatron_header() + megatron(2.55)).replace(" ", "\xa0"),
+    "after_json.log": '{"zero_stage": 3}\n' + megatron(2.65),
     "late.log": "NCCL INFO Channel 00 via P2P\n" * 20_000 + megatron(2.6),
     "ramp.log": megatron(1, 9, batch=16) + "".join(megatron_step(step, 2.7) for step in (10, 11)),
     "nan.log": megatron(2.8, 3) + megatron_step(4, 2.8, None),
@@ -239,6 +240,7 @@ def test_a_paste_with_no_break_spaces(cases):
 
 def test_the_first_step_may_come_late(cases):
     assert cases.run("late")["step_seconds"] == 2.6
+    assert cases.run("after_json")["step_seconds"] == 2.65
 
 
 def test_the_rate_is_that_of_the_full_batch(cases):

@@ -29,6 +29,7 @@ _EVIDENCE = "|".join(f"(?:{trainer.evidence})" for trainer in TRAINERS.values())
 _RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"
 # These quote logs, and are none.
 _PROSE = (".md", ".rst", ".html", ".ipynb", ".py", ".sh")
+_NOT_JSON = re.compile(r"^ *(?!true|false|null|NaN)(?:[A-Za-z*]|\[[A-Za-z]|\[?\d+[-:]|\{')", re.MULTILINE)
 _LONGEST = 4000
 # So many lines at a time bound the memory.
 _LINES = 50_000
@@ -46,7 +47,8 @@ def _recognise(document: Document) -> bool:
     if document.name.lower().endswith(_PROSE) or not document.head:
         return False
     # A table in JSON may quote an error.
-    if re.match(r'\s*(\[\s*)?\{\s*"', document.head) and '"perf/step_time_seconds"' not in document.head:
+    is_json = re.match(r'\s*(\[\s*)?\{\s*"', document.head) and not _NOT_JSON.search(document.head)
+    if is_json and '"perf/step_time_seconds"' not in document.head:
         return False
     head = document.head.replace("\xa0", " ")
     if len(document.start) < HEAD_BYTES and not any(each in head for each in _EVIDENCE_LITERALS):
