@@ -116,7 +116,7 @@ def _create_view(session: Session, name: str, dialect: str, done: Export) -> lis
         return [f"{lead}{_with_flat_names(views()[name].sql)}\n;"]
     try:
         tree, _ = flatten(session, views()[name].sql)
-        rewriter = ToSpark(session) if dialect == "spark" else ToOther(session, dialect)
+        rewriter = ToSpark(session, pretty=True) if dialect == "spark" else ToOther(session, dialect)
         return [f"{lead}{rewriter(tree)};"]
     except TranslationError as error:
         done.not_translated[name] = str(error)

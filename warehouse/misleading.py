@@ -39,7 +39,7 @@ class _Query:
     def changed(self, node: exp.Expr, sql: str) -> exp.Expr:
         """A copy of the query with other SQL in a node's place."""
         copy = self.tree.copy()
-        _twin(self.tree, copy, node).replace(exp.maybe_parse(sql, dialect="duckdb"))
+        _twin(self.tree, copy, node).replace(exp.Var(this=sql))
         return copy
 
     def better(self, node: exp.Expr, sql: str) -> str:
@@ -92,15 +92,21 @@ def _sql(node: exp.Expr) -> str:
     return node.sql("duckdb", comments=False)
 
 
+def _beside(column: exp.Column, name: str) -> str:
+    """Another column of the same table."""
+    return _sql(exp.column(name, column.args.get("table")))
+
+
 def _mixed_throughput(query: _Query) -> Iterator[tuple[str, str]]:
     for mean in query.tree.find_all(exp.Avg, exp.Median):
         rates = query.columns(mean, _REAL_RATE) + query.columns(mean, _TRAINER_RATE)
         # Two rates make a ratio, such as that of a matched pair.
         if len(rates) != 1 or query.lineage.view(rates[0]) not in _RUN_VIEWS or _quotient(query, mean.this):
             continue
-        table = f"{rates[0].table}." if rates[0].table else ""
-        for kind in ([f"{table}config_id"], [f"{table}{name}" for name in _CONFIGURATION]):
-            if (is_mixed := query.varies(mean, ", ".join(kind))) is not None:
+        for kind in (["config_id"], _CONFIGURATION):
+            if (
+                is_mixed := query.varies(mean, ", ".join(_beside(rates[0], name) for name in kind))
+            ) is not None:
                 break
         if is_mixed is not False:
             yield (
@@ -160,7 +166,7 @@ def _mean_of_ratios(query: _Query) -> Iterator[tuple[str, str]]:
             # The total above the line is the ratio times what is below, so that any factor is kept.
             is_whole = quotient is None or quotient is query.lineage.expression(value)
             above = sides[0] if is_whole else f"({_sql(value)}) * ({sides[1]})"
-            known = f"CASE WHEN ({_sql(value)}) IS NOT NULL THEN"
+            known = f"CASE WHEN {_sql(value)} IS NOT NULL THEN"
             better = " / ".join(like_it(f"sum({known} {side} END)") for side in (above, sides[1]))
             better = better if isinstance(call.parent, exp.Alias | exp.Select | exp.Func) else f"({better})"
         yield f"{_sql(mean)} is a mean of ratios: {why}", query.better(call, better)
@@ -189,18 +195,18 @@ def _power_of_one_gpu(query: _Query) -> Iterator[tuple[str, str]]:
         # A sum over another sum is a weighted mean, which is rightly per GPU.
         is_total = len(sums) == 1 and any(each is power for each in sums[0].walk())
         if is_total or any(map(_REAL_RATE.fullmatch, names)):
-            gpus = f"{power.table}.num_gpus" if power.table else "num_gpus"
+            job = f"{_sql(power)} * {_beside(power, 'num_gpus')}"
             yield (
                 f"{power.name} is the draw of one GPU, not of the job. Multiply it by num_gpus, "
                 "or use job_power_watts of run_metrics.",
-                query.better(power, f"({_sql(power)} * {gpus})"),
+                query.better(power, f"({job})" if isinstance(power.parent, exp.Div) else job),
             )
 
 
 def _versions_as_text(query: _Query) -> Iterator[tuple[str, str]]:
     why = "framework_version is text, so 2.10.0 comes before 2.4.0. version_key sorts by the numbers."
     for version in query.columns(query.tree, re.compile("framework_version")):
-        key = f"{version.table}.version_key" if version.table else "version_key"
+        key = _beside(version, "version_key")
         above, select = version.parent, version.parent_select
         place = above if isinstance(above, exp.Alias) else version
         if (

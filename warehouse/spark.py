@@ -6,6 +6,7 @@ DuckDB still binds each query, without running it. That gives the same errors an
 import os
 import re
 import shutil
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,12 +43,13 @@ _SETTINGS = {
     # Its cost doubles with each alias of a column.
     "spark.sql.constraintPropagation.enabled": "false",
 }
+_LOG_SETTINGS = Path(__file__).with_name("spark_log.properties")
 _LOCAL = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.log.level": "OFF",
+    "spark.driver.defaultJavaOptions": f"-Dlog4j2.configurationFile={_LOG_SETTINGS.as_uri()}",
 }
 
 
@@ -72,6 +74,8 @@ def _connect(address: str) -> Any:
         raise TunehouseError(
             "The Spark engine needs PySpark. Install the extra: pip install -e '.[spark]'"
         ) from None
+    # pandas plays no part here: rows go both ways as Arrow.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     if not re.fullmatch(r"local(\[.+\])?|yarn|(sc|spark|k8s)://.+", address):
         raise UsageError(
             f'"{address}" is no Spark address. Give local[N], yarn, spark://, k8s:// or sc://HOST:PORT.'

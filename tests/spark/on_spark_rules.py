@@ -41,6 +41,8 @@ AGGREGATES = (
     "any_value(s ORDER BY i DESC); geomean(nullif(abs(d), 0)); stddev_samp(d)"
 )
 QUERIES = [
+    "SELECT n, round(n / 1000, 2), printf('%.2f', n / 1000) FROM range(-999, 3000) AS r (n) ORDER BY n",
+    "SELECT levenshtein('modèle', 'model')",
     f"SELECT i, list(s) OVER w, max(d) FILTER (WHERE i > 0) OVER w FROM {ROWS} WINDOW w AS (ORDER BY i) ORDER BY ALL",
     f"SELECT * EXCLUDE (l), i + 1 AS k FROM {ROWS} WHERE k > 0 QUALIFY d / sum(d) OVER () < 0.5 ORDER BY -d",
     f"SELECT DISTINCT ON (i > 0) s FROM {ROWS} ORDER BY i > 0, d DESC",
@@ -103,5 +105,6 @@ def test_the_exported_statements_make_the_views(filled, on_duckdb, on_spark, tmp
     spark.sql("USE exported")
     for statement in (done.folder / "views.sql").read_text().split(";\n\n"):
         spark.sql(statement)
-    sql = "SELECT config_id, tokens_per_second, settings['optimizer'] FROM configs ORDER BY 1"
-    assert [tuple(row) for row in spark.sql(sql).collect()] == pytest.approx(on_duckdb.select(sql).fetchall())
+    sql = "SELECT config_id, tokens_per_second, settings['optimizer'] AS optimizer FROM configs ORDER BY 1"
+    found = on_duckdb.connection.from_arrow(spark.sql(sql).toArrow())
+    assert_same(on_duckdb.select(sql), found)

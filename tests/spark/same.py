@@ -31,4 +31,4 @@ def assert_same(expected, found, in_order=True):
         for column, ours, theirs in zip(expected.columns, *pair, strict=True)
         if not _is_same(ours, theirs)
     ]
-    assert differences[:5] == []
+    assert not differences, f"row, column, DuckDB, Spark: {differences[:5]}"

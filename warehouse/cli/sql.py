@@ -60,6 +60,10 @@ def sql(
             click.echo(query if dialect == "duckdb" else translated(session, query, None, dialect))
             return
         answer = run_sql(session, query, dialect=dialect, warn=warn)
+        if answer.rows.columns == ["explain_key", "explain_value"] and not (form or output):
+            # A plan is a drawing, which a table would spoil.
+            click.echo("\n".join(plan for _, plan in answer.rows.fetchall()))
+            return
         if not len(answer.rows):
             answer.notes.append(
                 "No rows." if session.snapshot.rows("sources") else f"No rows. {EMPTY_WAREHOUSE}"

@@ -48,11 +48,14 @@ def name_of(node: exp.Expr) -> str:
 class Rewriter:
     """The tree is never changed, so that a rule can look around its node and ask for types."""
 
-    def __init__(self, session: Session, source: str, target: str, rules: Mapping[str, Rule]) -> None:
+    def __init__(
+        self, session: Session, source: str, target: str, rules: Mapping[str, Rule], pretty: bool = False
+    ) -> None:
         self.session = session
         self.source = source
         self.target = target
         self.rules = rules
+        self.pretty = pretty
         self._types = Types(
             session, self if target == "duckdb" else lambda node: node.sql("duckdb", comments=False)
         )
@@ -76,7 +79,13 @@ class Rewriter:
             copy.set("with_", None)
         self._swap(node, copy)
         with translation_errors():
-            return copy.sql(self.target, copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
+            return copy.sql(
+                self.target,
+                copy=False,
+                comments=False,
+                pretty=self.pretty,
+                unsupported_level=ErrorLevel.RAISE,
+            )
 
     def each(self, nodes: list[exp.Expr]) -> str:
         return ", ".join(map(self, nodes))

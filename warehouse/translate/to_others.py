@@ -9,7 +9,12 @@ _STANDARD = """
     And Or Case If Coalesce Nullif Exists Cast Abs Floor Ceil Lower Upper Chr MD5 Substring Pad Split CurrentDate
     Count Min Max Sum Avg AnyValue LogicalOr LogicalAnd RowNumber Rank Lag Lead FirstValue RegexpLike
 """
-_ALSO = {"trino": "Transform ArrayToString RegexpExtractAll", "bigquery": "ArrayToString"}
+_ALSO = {
+    "trino": "TryCast Transform ArrayToString RegexpExtractAll",
+    "bigquery": "TryCast ArrayToString",
+    "snowflake": "Median",
+    "postgres": "Median",
+}
 
 
 def _text(sql: Rewriter, node: exp.Expr) -> str:
@@ -54,7 +59,7 @@ _RULES: dict[str, Rule] = {
 
 class ToOther(Rewriter):
     def __init__(self, session: Session, dialect: str) -> None:
-        super().__init__(session, "duckdb", dialect, _RULES)
+        super().__init__(session, "duckdb", dialect, _RULES, pretty=True)
 
     def check(self, node: exp.Expr) -> None:
         known = f"{_STANDARD} {_ALSO.get(self.target, '')}".split()

@@ -15,7 +15,7 @@ _SAME = """
     Cardinality map_entries CurrentDate CurrentTimestamp now Year Month Day Hour Minute Quarter DayOfWeek
     TimeToStr Count Min Max AnyValue LogicalOr LogicalAnd Median Stddev StddevSamp StddevPop Variance
     VariancePop CovarPop CovarSamp RegrCount RowNumber Rank DenseRank PercentRank CumeDist Ntile Lag Lead
-    FirstValue LastValue NthValue Grouping
+    FirstValue LastValue NthValue Grouping Levenshtein
 """
 # Syntax that Spark lacks or reads otherwise.
 _REFUSED = """
@@ -59,8 +59,8 @@ _RULES: dict[str, Rule] = {
 
 
 class ToSpark(Rewriter):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, "duckdb", "spark", _RULES)
+    def __init__(self, session: Session, pretty: bool = False) -> None:
+        super().__init__(session, "duckdb", "spark", _RULES, pretty)
 
     def check(self, node: exp.Expr) -> None:
         name = name_of(node)

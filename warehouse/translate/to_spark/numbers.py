@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from warehouse.translate.rewriter import Rewriter, Rule
-from warehouse.translate.to_spark.values import INF, NAN, double, template, text_of
+from warehouse.translate.to_spark.values import INF, NAN, double, rounded, template, text_of
 
 
 def _cast(sql: Rewriter, node: exp.Cast) -> str | None:
@@ -18,12 +18,12 @@ def _cast(sql: Rewriter, node: exp.Cast) -> str | None:
         return None
     # DuckDB rounds where Spark cuts off: a double half to even, a decimal or a text half up.
     value = sql(node.this)
-    rounded = {
+    by_kind = {
         "float": f"RINT({value})",
         "decimal": f"ROUND({value})",
         "text": f"ROUND({verb}({value} AS DECIMAL(38, 18)))",
     }
-    return f"{verb}({rounded.get(sql.kind(node.this), value)} AS {sql(to)})"
+    return f"{verb}({by_kind.get(sql.kind(node.this), value)} AS {sql(to)})"
 
 
 def _data_type(sql: Rewriter, node: exp.DataType) -> str | None:
@@ -53,11 +53,12 @@ def _to_whole(sql: Rewriter, node: exp.Floor | exp.Ceil | exp.Trunc) -> str:
 
 
 def _round(sql: Rewriter, node: exp.Round) -> str | None:
-    """DuckDB rounds the scaled double, Spark its printed digits: they differ at 2.675."""
     places = node.args.get("decimals")
     if places is None or sql.kind(node.this) != "float":
         return None
-    return f"(ROUND({double(sql, node.this)} * POWER(10, {sql(places)})) / POWER(10, {sql(places)}))"
+    if not (places.is_int and 0 <= places.to_py() <= 11):
+        raise sql.refusal(node, "the places must be a constant from 0 to 11")
+    return rounded(double(sql, node.this), places.to_py(), "ROUND")
 
 
 def _logarithm(sql: Rewriter, node: exp.Ln | exp.Log) -> str:

@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from warehouse.translate.rewriter import Rewriter, Rule
-from warehouse.translate.to_spark.values import double, string, template, text_of
+from warehouse.translate.to_spark.values import double, rounded, string, template, text_of
 
 # sqlglot rewrites the text of these nodes' strings: a unit, or a format of times.
 _READ_THEIR_TEXT = (exp.Interval, exp.TimeToStr)
@@ -87,9 +87,7 @@ def _format(sql: Rewriter, node: exp.Format) -> str:
             parts.append(text_of(sql, value))
             continue
         if piece.endswith("f"):
-            # Java rounds the printed digits half up; C rounds the double itself, a tie to even.
-            scale = f"1e{piece[piece.index('.') + 1 : -1]}"
-            shown, piece = f"RINT({double(sql, value)} * {scale}) / {scale}", piece
+            shown = rounded(double(sql, value), int(piece[piece.index(".") + 1 : -1]), "RINT")
         else:
             shown, piece = sql(value), f"{piece}d"
         parts.append(f"IF({shown} IS NULL, NULL, FORMAT_STRING({string(f'%{piece}')}, {shown}))")

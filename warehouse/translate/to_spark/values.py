@@ -25,6 +25,18 @@ def double(sql: Rewriter, node: exp.Expr) -> str:
     return f"CAST({sql(node)} AS DOUBLE)"
 
 
+def rounded(value: str, places: int, tie_rule: str) -> str:
+    """A double rounded as it is, where Spark would round its printed digits: 2.675 lies just below the tie.
+
+    Scaling can land on a tie. Dekker's split gives the scaling's exact error, whose sign tells the side.
+    """
+    scale, high = f"1e{places}", "(_x * 134217729 - (_x * 134217729 - _x))"
+    scaled = f"_x * {scale}"
+    side = f"SIGN(({high} * {scale} - {scaled}) + (_x - {high}) * {scale})"
+    whole = f"IF(ABS({scaled} % 1) = 0.5 AND {side} <> 0, {scaled} + {side} / 2, {tie_rule}({scaled}))"
+    return f"TRANSFORM(ARRAY({value}), _x -> IF(ABS({scaled}) < 4e15, {whole} / {scale}, _x))[0]"
+
+
 def text_of(sql: Rewriter, node: exp.Expr) -> str:
     """A value as DuckDB prints it."""
     kind, value = sql.kind(node), sql(node)
