@@ -73,7 +73,9 @@ class IngestResult:
         added = ", ".join(counted(count, table.replace("_", " ")) for table, count in self.added.items())
         # Such as further steps of a run that is already there.
         added = added or (
-            f"{counted(self.rows_loaded, 'records')} to what was there" if self.rows_loaded else ""
+            f"{counted(self.rows_loaded, 'records')} of logs or jobs, and no new run"
+            if self.rows_loaded
+            else ""
         )
         if self.is_dry_run:
             yield f"Would add {added or 'nothing'}. This was a dry run: nothing was stored."

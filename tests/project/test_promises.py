@@ -1,0 +1,78 @@
+"""What a release promises to later ones: its public names, and its stored warehouses."""
+
+import inspect
+import shutil
+from pathlib import Path
+
+import click
+
+from tests.support import one
+from warehouse import Warehouse
+from warehouse.answers import ask
+from warehouse.cli import COMMANDS
+from warehouse.cli import cli as commands
+from warehouse.definitions import views
+from warehouse.reference import example_of
+from warehouse.session import Session
+from warehouse.store.snapshot import Snapshot
+
+HERE = Path(__file__).parent
+COUNTS = {
+    "runs": 5,
+    "recipes": 1,
+    "jobs": 1,
+    "prices": 1,
+    "rejects": 1,
+    "exclusions": 1,
+    "steps": 4,
+    "sources": 7,
+}
+
+
+def public_names():
+    """Each command, method, view and question, with its flags, arguments, parameters or columns."""
+    names = {}
+    for name in COMMANDS:
+        options = commands.get_command(click.Context(commands), name).params
+        names[f"command {name}"] = [flag for each in options for flag in each.opts if flag.startswith("-")]
+    for name, method in inspect.getmembers(Warehouse, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            names[f"method {name}"] = list(inspect.signature(method).parameters)[1:]
+    with Session(Snapshot(HERE)) as session:
+        for name in views():
+            if not name.startswith("_"):
+                names[f"view {name}"] = session.select(f"FROM {name}").columns
+        for name, query in session.questions.items():
+            names[f"parameters {name}"] = list(query.parameters)
+            names[f"answer {name}"] = ask(session, name, example_of(query), with_notes=False).rows.columns
+    return names
+
+
+def flat(names):
+    return {(thing, member) for thing, members in names.items() for member in ["", *members]}
+
+
+def test_no_public_name_is_gone_and_each_is_listed():
+    lines = (HERE / "public_names.txt").read_text().splitlines()
+    listed = flat({thing: members.split() for thing, _, members in (line.partition(":") for line in lines)})
+    present = flat(public_names())
+    assert sorted(listed - present) == [], "users' programs depend on these"
+    assert sorted(present - listed) == [], "add these to public_names.txt"
+
+
+def test_a_warehouse_of_format_1_opens_whole_and_can_be_written(tmp_path):
+    warehouse = Warehouse(shutil.copytree(HERE / "format_1" / "warehouse", tmp_path / "w"))
+    counts = "SELECT " + ", ".join(f"(SELECT count(*) FROM {view})" for view in COUNTS)
+    assert one(warehouse, counts) == tuple(COUNTS.values())
+    assert warehouse.check().is_sound
+    assert warehouse.query("fastest", model="synthetic-7b")["tokens_per_second"].to_list() == [1800.5]
+
+    # Every row gets the key that it got then, so none is new.
+    again = warehouse.ingest(HERE / "format_1" / "sources")
+    assert (again.added, again.rows_duplicate > 0) == ({}, True)
+    warehouse.remove("/synthetic")
+    assert one(warehouse, "SELECT count(*) FROM runs") == COUNTS["runs"]
+
+
+if __name__ == "__main__":
+    print("\n".join(f"{thing}: {' '.join(members)}".rstrip() for thing, members in public_names().items()))
