@@ -85,7 +85,9 @@ def _questions(session: Session, known: dict[tuple[str, str], str]) -> Iterator[
 
 
 def _commands() -> Iterator[str]:
-    root = click.Context(cli, info_name="tunehouse", terminal_width=100, max_content_width=100)
+    root = click.Context(
+        cli, info_name="tunehouse", terminal_width=100, max_content_width=100, **cli.context_settings
+    )
     yield from ("# Commands", _GENERATED, f"```text\n{cli.get_help(root)}\n```")
     for name in cli.list_commands(root):
         if command := cli.get_command(root, name):

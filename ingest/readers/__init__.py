@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 
 from ingest.document import Document
 from ingest.errors import UnrecognisedError
@@ -30,7 +29,7 @@ _ORDER = (
 
 @cache
 def _readers() -> list[Reader]:
-    modules = [import_module(f"{__name__}.{name}") for name in _ORDER if find_spec(f"{__name__}.{name}")]
+    modules = [import_module(f"{__name__}.{name}") for name in _ORDER]
     return [reader for module in modules for reader in getattr(module, "READERS", None) or [module.READER]]
 
 

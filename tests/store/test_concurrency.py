@@ -44,6 +44,8 @@ def read_in_a_loop(read, done):
     while not done.is_set() or not count:
         read()
         count += 1
+        # Leave the writer some of a small machine.
+        done.wait(0.1)
     return count
 
 
@@ -63,10 +65,20 @@ def test_readers_see_whole_snapshots_during_200_switches_and_cleanups(warehouse,
             WHERE tokens_per_second = version""",
         ) == (2, 1, 1)
 
+    (tmp_path / "spec.toml").write_text(
+        'title = "Two sections"\n'
+        '[[section]]\ntitle = "rate"\nsql = "SELECT CAST(max(tokens_per_second) AS INT) AS n FROM runs"\n'
+        '[[section]]\ntitle = "version"\nsql = "SELECT max(version) AS n FROM sources"\n'
+    )
+
+    def report():
+        Warehouse(warehouse.path).report(tmp_path / "spec.toml", tmp_path / "report")
+        assert (tmp_path / "report/rate.csv").read_text() == (tmp_path / "report/version.csv").read_text()
+
     write(1)
     done = threading.Event()
     with ThreadPoolExecutor(2) as pool:
-        readers = [pool.submit(read_in_a_loop, read, done) for read in (query,)]
+        readers = [pool.submit(read_in_a_loop, read, done) for read in (query, report)]
         try:
             for number in range(2, 202):
                 write(number)
