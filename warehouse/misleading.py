@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from ingest.errors import TunehouseError
 from ingest.schema import TABLES
 from warehouse.lineage import Lineage
 from warehouse.session import Params, Session
 from warehouse.translate.placeholders import parse_filled
+from warehouse.translate.rewriter import translation_errors
 
 _RUN_VIEWS = ("runs", "run_metrics", "configs")
 _REAL_RATE = re.compile(r"(tokens|samples)_per_second(_per_gpu)?")
@@ -268,7 +268,7 @@ _CHECKS: tuple[Callable[[_Query], Iterator[tuple[str, str]]], ...] = (
 def warnings_for(session: Session, sql: str, params: Params = None) -> list[str]:
     """One warning of each kind that applies to a query in DuckDB's dialect. SQL that sqlglot cannot read gets none."""
     found = []
-    with suppress(TunehouseError, SqlglotError):
+    with suppress(TunehouseError), translation_errors():
         (tree,) = parse_filled(sql, params)
         query = _Query(session, tree, Lineage(session, tree))
         for check in _CHECKS:

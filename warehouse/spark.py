@@ -66,6 +66,11 @@ def _spark_errors(lead: str = "Spark: ") -> Iterator[None]:
         raise TunehouseError(f"{lead}{cause}") from error
 
 
+def _shown(address: str) -> str:
+    """A Spark Connect address can end in a token."""
+    return address.partition(";")[0]
+
+
 def _connect(address: str) -> Any:
     """A Spark session with temporary views and settings of its own."""
     try:
@@ -78,11 +83,16 @@ def _connect(address: str) -> Any:
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     if not re.fullmatch(r"local(\[.+\])?|yarn|(sc|spark|k8s)://.+", address):
         raise UsageError(
-            f'"{address}" is no Spark address. Give local[N], yarn, spark://, k8s:// or sc://HOST:PORT.'
+            f'"{_shown(address)}" is no Spark address. Give local[N], yarn, spark://, k8s:// or sc://HOST:PORT.'
         )
-    with _spark_errors(f"Cannot start Spark at {address}: "):
+    with _spark_errors(f"Cannot start Spark at {_shown(address)}: "):
         if address.startswith("sc://"):
-            return Spark.builder.remote(address).create()
+            from pyspark.sql.connect.client.retries import DefaultPolicy
+
+            remote = Spark.builder.remote(address).create()
+            # By default a server that is down is tried for ten minutes.
+            remote.client.set_retry_policies([DefaultPolicy(max_retries=4)])
+            return remote
         if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
             raise TunehouseError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
         # A notebook's own Spark is used as it is.
@@ -109,7 +119,7 @@ class SparkSession(Session):
         self._on_spark: set[str] = set()
         self._named: dict[str, Relation] = {}
         (zone,) = self.select_here("SELECT current_setting('TimeZone')").fetchall()[0]
-        with _spark_errors(f"Cannot reach Spark at {self._address}: "):
+        with _spark_errors(f"Cannot reach Spark at {_shown(self._address)}: "):
             for name, value in {**_SETTINGS, "spark.sql.session.timeZone": zone}.items():
                 self.spark.conf.set(name, value)
 

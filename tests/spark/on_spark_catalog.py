@@ -7,7 +7,7 @@ import pytest
 from tests.spark.same import assert_same
 from warehouse.answers import ask
 from warehouse.definitions import views
-from warehouse.saved import saved_queries
+from warehouse.saved import placeholders, saved_queries
 
 # Examples that are about data which `fill` does not have.
 INSTEAD = {"stale_data": ["days=0"]}
@@ -32,3 +32,13 @@ def test_question(on_duckdb, on_spark, name, params):
     found = ask(on_spark, name, params)
     assert_same(expected.rows, found.rows)
     assert found.notes == expected.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "params"), [case for case in CASES if saved_queries()[case.values[0]].empty_sql]
+)
+def test_reasons_for_no_rows(on_duckdb, on_spark, name, params):
+    query = saved_queries()[name]
+    values = {key: value for key, value in query.bind(params).items() if key in placeholders(query.empty_sql)}
+    sql = query.typed(query.empty_sql)
+    assert_same(on_duckdb.select(sql, values), on_spark.select(sql, values))

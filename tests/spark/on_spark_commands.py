@@ -66,3 +66,13 @@ def test_a_question_through_spark_connect(examples, connect_server):
 def test_a_wrong_address_is_told(cli):
     assert "no Spark address" in cli("sql", "SELECT 1", "--engine", "spark", "--spark-address", "7077").stderr
     assert "--engine spark" in cli("sql", "SELECT 1", "--spark-address", "local").stderr
+
+
+def test_a_server_that_is_down_is_told(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"sc://127.0.0.1:{deaf.getsockname()[1]}"
+        result = tunehouse("sql", "SELECT 1", "--engine", "spark", "--spark-address", address, cwd=tmp_path)
+    assert result.returncode == 1
+    assert f"Spark at {address}: " in result.stderr
+    assert "Traceback" not in result.stderr

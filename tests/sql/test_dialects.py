@@ -30,6 +30,7 @@ def test_it_gives_the_other_engines_answer(session, dialect, sql, expected):
         ("spark", "dayofweek(measured_at)"),
         ("spark", "split(model, '-')[0]"),
         ("spark", "5 ^ 3"),
+        ("spark", "num_gpus = '1.5'"),
         ("postgres", "tokens_per_second::text"),
         ("postgres", "model::varchar(3)"),
         ("postgres", "substr(model, -2, 5)"),

@@ -97,7 +97,7 @@ def test_a_mean_over_mixed_configurations(session, sql, better):
 def test_ratios_of_pairs_get_the_geometric_mean(examples):
     with examples.session() as session:
         (warning,) = run_sql(session, f"SELECT avg(b.tokens_per_second / a.tokens_per_second) {PAIRS}").notes
-    assert "EXP(AVG(LN(" in warning
+    assert "exp(avg(ln(" in warning
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ sqlglot passes on what it does not know, and DuckDB may read that otherwise. So 
 """
 
 import re
+from string import whitespace
 
 from sqlglot import exp
 
@@ -12,7 +13,7 @@ from warehouse.quoting import literal
 from warehouse.session import Params, Session
 from warehouse.translate import TranslationError
 from warehouse.translate.placeholders import parse_filled
-from warehouse.translate.rewriter import Rewriter, Rule, name_of
+from warehouse.translate.rewriter import Rewriter, Rule, name_of, translation_errors
 
 _SAME = """
     Select From Where Group Having Qualify Order Ordered Limit Offset Fetch LimitOptions Distinct With CTE Join
@@ -20,7 +21,7 @@ _SAME = """
     GroupingSets Kwarg PropertyEQ Null Boolean RawString Interval WindowSpec Filter WithinGroup IgnoreNulls
     RespectNulls And Or Not EQ NEQ GT GTE LT LTE Is NullSafeEQ NullSafeNEQ In Between Exists Any All Escape
     Add Mul Mod Neg Case If Coalesce Nullif Nvl2 Abs Exp Pow Floor Ceil SafeDivide IsNan
-    Lower Upper Trim Replace StartsWith EndsWith CurrentDate Year Month Day Hour Minute Quarter TsOrDsToDate
+    Lower Upper Replace StartsWith EndsWith CurrentDate Year Month Day Hour Minute Quarter TsOrDsToDate
     Count Min Max Avg AnyValue LogicalOr LogicalAnd Stddev StddevSamp StddevPop Variance VariancePop
     PercentileCont PercentileDisc RowNumber Rank DenseRank PercentRank CumeDist Ntile Lag Lead FirstValue
     LastValue NthValue
@@ -37,6 +38,7 @@ _NUMERIC = {
 _UNITS = ("YEAR", "QUARTER", "MONTH", "DAY", "HOUR", "MINUTE")
 
 
+@translation_errors()
 def to_duckdb(session: Session, text: str, params: Params, dialect: str) -> str:
     trees = parse_filled(text, params, dialect)
     if len(trees) != 1 or not isinstance(tree := trees[0], exp.Query) or tree.find(exp.Into, exp.DML):
@@ -85,6 +87,15 @@ def _is_exact(sql: Rewriter, node: exp.Expr) -> bool:
 
 
 def _literal(sql: Rewriter, node: exp.Literal) -> str | None:
+    # DuckDB would round '1.5' to compare it with a whole number.
+    if (
+        node.is_string
+        and isinstance(node.parent, exp.Predicate)
+        and re.fullmatch(r"[-+]?\d*\.\d+", node.name)
+    ):
+        sides = (side for side in node.parent.iter_expressions() if not side.is_string)
+        if any(sql.kind(side) == "int" for side in sides):
+            raise sql.refusal(node.parent, "write the number without quotes")
     return (
         f"CAST({node.name} AS DOUBLE)"
         if sql.source == "bigquery" and node.is_number and not node.is_int
@@ -185,6 +196,8 @@ def _round(sql: Rewriter, node: exp.Round) -> str | None:
     value, places = sql(node.this), node.args.get("decimals")
     if node.args.get("truncate"):
         raise sql.refusal(node)
+    if sql.kind(node.this) == "int" and sql.source == "postgres":
+        return f"CAST({sql.plain(node)} AS DOUBLE)"
     if sql.kind(node.this) != "float":
         return None
     if places and (sql.source == "spark" or _is_exact(sql, node.this)):
@@ -247,6 +260,20 @@ def _part_of_text(sql: Rewriter, node: exp.Func) -> str | None:
 
 def _length(sql: Rewriter, node: exp.Length) -> str:
     return f"CAST(length({_as_text(sql, node.this)}) AS INTEGER)"
+
+
+def _position(sql: Rewriter, node: exp.StrPosition) -> str:
+    if node.args.get("position") or node.args.get("occurrence"):
+        raise sql.refusal(node)
+    return f"CAST(strpos({sql(node.this)}, {sql(node.args['substr'])}) AS INTEGER)"
+
+
+def _trim(sql: Rewriter, node: exp.Trim) -> str | None:
+    """BigQuery takes off tabs and line breaks too."""
+    if sql.source != "bigquery" or node.expression:
+        return None
+    name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")), "trim")
+    return f"{name}({sql(node.this)}, {literal(whitespace)})"
 
 
 def _pattern(sql: Rewriter, node: exp.Expr) -> str:
@@ -351,6 +378,8 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(["Like", "ILike"], _like),
     **dict.fromkeys(["Substring", "Left", "Right", "SplitPart"], _part_of_text),
     "Length": _length,
+    "StrPosition": _position,
+    "Trim": _trim,
     **dict.fromkeys(["RegexpLike", "RegexpILike"], _matches),
     "Bracket": _element,
     "Sum": _sum,

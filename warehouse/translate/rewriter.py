@@ -1,5 +1,6 @@
 """Write a syntax tree in another dialect, with rules for the nodes that sqlglot alone would get wrong."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,9 @@ Rule = Callable[["Rewriter", Any], str | None]
 
 @contextmanager
 def translation_errors() -> Iterator[None]:
-    """Turn sqlglot's errors into ours."""
+    """Turn sqlglot's errors into ours. What it would only log is refused by our own checks, or does not matter."""
+    logger = logging.getLogger("sqlglot")
+    was_disabled, logger.disabled = logger.disabled, True
     try:
         yield
     except ParseError as error:
@@ -30,6 +33,8 @@ def translation_errors() -> Iterator[None]:
         raise TranslationError(f"Cannot read the SQL: {place}{cause}.") from error
     except SqlglotError as error:
         raise TranslationError(f"Cannot translate the SQL: {error}") from error
+    finally:
+        logger.disabled = was_disabled
 
 
 def parse(sql: str, dialect: str = "duckdb") -> list[exp.Expr]:

@@ -6,7 +6,8 @@ from warehouse.session import Session
 from warehouse.translate.rewriter import Rewriter, Rule, name_of
 
 _STANDARD = """
-    And Or Case If Coalesce Nullif Exists Cast Abs Floor Ceil Lower Upper Chr MD5 Substring Pad Split CurrentDate
+    And Or Case If Coalesce Nullif Exists Cast Abs Pow Floor Ceil Lower Upper Chr MD5 Substring Pad Split
+    CurrentDate
     Count Min Max Sum Avg AnyValue LogicalOr LogicalAnd RowNumber Rank Lag Lead FirstValue RegexpLike
 """
 _ALSO = {
