@@ -8,7 +8,7 @@ import re
 import duckdb
 
 from ingest.errors import UsageError
-from warehouse.tokens import Token, table_calls, tokens
+from warehouse.tokens import Token, calls, tokens
 
 # PIVOT is several statements inside, so the type alone does not tell a query.
 _TYPES = {"SELECT", "EXPLAIN", "MULTI"}
@@ -45,7 +45,7 @@ def _action(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement) 
     # WITH can hold a COPY. It can hold an INSERT too, but a view takes none.
     if "copy" in keywords and "to" in keywords[keywords.index("copy") :]:
         return "COPY"
-    return next((f"{name}()" for name in table_calls(found) if _ACTS.fullmatch(name)), None)
+    return next((f"{name}()" for name in calls(found) if _ACTS.fullmatch(name)), None)
 
 
 def _after_explain(found: list[Token]) -> Token:

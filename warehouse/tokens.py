@@ -5,6 +5,20 @@ from typing import NamedTuple
 
 import duckdb
 
+_BEFORE_TABLES = {"from", "join", "pivot", "unpivot", "describe", "summarize"}
+_AFTER_TABLES = {
+    "select",
+    "where",
+    "group",
+    "having",
+    "window",
+    "qualify",
+    "order",
+    "values",
+    "using",
+    "with",
+}
+
 
 class Token(NamedTuple):
     # A name or keyword in lower case and without quotes, or an operator. A string is `'`.
@@ -27,11 +41,37 @@ def tokens(sql: str) -> list[Token]:
     return found
 
 
+def calls(found: list[Token]) -> list[str]:
+    """The names that a bracket follows."""
+    return [name.text for name, after in pairwise(found) if after.text == "("]
+
+
 def table_calls(found: list[Token]) -> list[str]:
-    """The names that are called, but for those that plainly name a step of a WITH or a table's alias."""
-    texts = [token.text for token in found]
-    return [
-        name
-        for index, (name, after) in enumerate(pairwise(texts))
-        if after == "(" and index and texts[index - 1] not in ("as", "with", "recursive", "select")
-    ]
+    """The calls that stand where a table does, so that `median(x)` is never taken for a question of that name."""
+    names = []
+    # For each open bracket, whether it is in a FROM clause.
+    in_from = [False]
+    is_table = False
+    before = ""
+    for token, after in pairwise(found):
+        text = token.text
+        if (
+            is_table
+            and after.text == "("
+            and text not in ("lateral", "(")
+            and not (token.is_keyword and text in _BEFORE_TABLES)
+        ):
+            names.append(text)
+        if text in ("(", "[", "{"):
+            in_from.append(is_table)
+        elif text in (")", "]", "}") and len(in_from) > 1:
+            in_from.pop()
+            is_table = False
+        elif token.is_keyword and text in _BEFORE_TABLES and (text, before) != ("from", "distinct"):
+            in_from[-1] = is_table = True
+        elif token.is_keyword and text in _AFTER_TABLES and (text, after.text) != ("using", "("):
+            in_from[-1] = is_table = False
+        elif text not in ("lateral", ".") and after.text != ".":
+            is_table = in_from[-1] and text == ","
+        before = text
+    return names

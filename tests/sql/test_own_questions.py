@@ -16,6 +16,7 @@ BROKEN = {
     "no_column": "SELECT number_gpus FROM runs",
     "undeclared": "SELECT $what",
     "bad_type": "-- param n WHOLE = 1: n\nSELECT $n",
+    "count": "named like a function, which must go on working",
     "circle": "FROM circle()",
     "writer": "SELECT 1; COPY (SELECT 1) TO 'written.csv'",
 }
