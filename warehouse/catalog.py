@@ -23,8 +23,11 @@ SQL_TYPES = {
 SCHEMAS = "CREATE SCHEMA stored; CREATE SCHEMA shipped; CREATE SCHEMA internal"
 
 
-def create_view(name: str, snapshot: Snapshot) -> str:
-    """The statement for a view, a `stored.` table or a `shipped.` one."""
+def create_view(name: str, snapshot: Snapshot, is_bound: bool = True) -> str:
+    """The statement for a view, a `stored.` table or a `shipped.` one.
+
+    Each query binds a view again, so one that is only to be queried need not be bound when it is made.
+    """
     schema, _, table = name.rpartition(".")
     sql = (
         views()[name].sql
@@ -33,7 +36,7 @@ def create_view(name: str, snapshot: Snapshot) -> str:
         if schema == "stored"
         else shipped(table)
     )
-    return f"CREATE OR REPLACE VIEW {name} AS {sql}\n"
+    return f"CREATE OR REPLACE VIEW {name}{'' if is_bound else ' WITH (defer_binding)'} AS {sql}\n"
 
 
 def file_pattern(path: str) -> str:

@@ -143,10 +143,10 @@ class Session:
         for query in self.called(sql):
             self._make_macro(query, inside)
 
-    def make_views(self, names: Iterable[str]) -> None:
+    def make_views(self, names: Iterable[str], is_bound: bool = False) -> None:
         for name in with_inputs(names):
-            if name not in self._made:
-                self.connection.execute(catalog.create_view(name, self.snapshot))
+            if is_bound or name not in self._made:
+                self.connection.execute(catalog.create_view(name, self.snapshot, is_bound))
                 self._made.add(name)
 
     def _make_macro(self, query: SavedQuery, inside: tuple[str, ...] = ()) -> None:
@@ -170,8 +170,8 @@ class Session:
 
     def make_everything(self) -> list[str]:
         """Make every view, macro and comment. Returns why any of the user's questions was left out."""
-        self.make_views(views())
         if "comments" not in self._made:
+            self.make_views(views(), is_bound=True)
             listed = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE schema_name = 'main'"
             for view, columns in self.connection.execute(f"{listed} GROUP BY ALL").fetchall():
                 if view in views():

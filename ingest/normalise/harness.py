@@ -87,15 +87,17 @@ def _without_known_values(rows: pl.DataFrame) -> pl.Series:
         for key, name in keys.items()
         for value in rows[name].drop_nulls().unique()
     }
+    if "enable_roce" in rows.columns:
+        keys["enable_roce"] = "enable_roce"
+        known |= {f"-enable_roce.{state}": "-enable_roce." for state in "01"}
     # The longest first, so that `llama3-8b` does not leave the `-instruct` of another model behind.
     longest = sorted(known, key=len, reverse=True)
     shortened = pl.col("identifier").str.replace_many(
         longest, [known[each] for each in longest], leftmost=True
     )
-    is_complete = pl.all_horizontal(pl.lit(True), *(pl.col(name).is_not_null() for name in keys.values()))
-    return (
-        rows.lazy().select(pl.when(is_complete).then(shortened).otherwise("identifier")).collect().to_series()
-    )
+    if gaps := [pl.col(name).is_null() for name in keys.values() if rows[name].has_nulls()]:
+        shortened = pl.when(pl.any_horizontal(gaps)).then("identifier").otherwise(shortened)
+    return rows.select(shortened).to_series()
 
 
 def _facts(ids: pl.DataFrame) -> pl.DataFrame:
