@@ -57,13 +57,19 @@ _LOCAL = {
 def _spark_errors(lead: str = "Spark: ") -> Iterator[None]:
     from py4j.protocol import Py4JError  # type: ignore[import-untyped, import-not-found, unused-ignore]
     from pyspark.errors import PySparkException
+    from pyspark.logger import PySparkLogger
 
+    # PySpark would also print each error as a line of JSON.
+    logger = PySparkLogger.getLogger("SQLQueryContextLogger")
+    was_disabled, logger.disabled = logger.disabled, True
     try:
         yield
     except (PySparkException, Py4JError) as error:
         # What follows is a stack trace or a query plan.
         cause = re.split(r"\n\s*(?:at |JVM stacktrace|== SQL)|; line \d+ pos|;\n", str(error).strip())[0]
         raise TunehouseError(f"{lead}{cause}") from error
+    finally:
+        logger.disabled = was_disabled
 
 
 def _shown(address: str) -> str:

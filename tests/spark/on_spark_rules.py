@@ -42,7 +42,7 @@ AGGREGATES = (
 )
 QUERIES = [
     "SELECT n, round(n / 1000, 2), printf('%.2f', n / 1000) FROM range(-999, 3000) AS r (n) ORDER BY n",
-    "SELECT levenshtein('modèle', 'model')",
+    "SELECT levenshtein('modèle', 'model'), chr(300), string_split('a| b', '| ')",
     f"SELECT i, list(s) OVER w, max(d) FILTER (WHERE i > 0) OVER w FROM {ROWS} WINDOW w AS (ORDER BY i) ORDER BY ALL",
     f"SELECT * EXCLUDE (l), i + 1 AS k FROM {ROWS} WHERE k > 0 QUALIFY d / sum(d) OVER () < 0.5 ORDER BY -d",
     f"SELECT DISTINCT ON (i > 0) s FROM {ROWS} ORDER BY i > 0, d DESC",
@@ -81,7 +81,10 @@ def test_what_has_no_translation_is_refused(on_spark, sql):
         on_spark.select(sql)
 
 
-def test_an_error_of_spark_is_one_message(on_spark):
+def test_an_error_of_spark_is_one_message(on_spark, capfd):
+    with pytest.raises(TunehouseError, match="DATATYPE_MISMATCH"):
+        on_spark.select("SELECT is_valid = 1 FROM runs")
+    assert "SQLQueryContextLogger" not in capfd.readouterr().err
     with pytest.raises(TunehouseError, match="too few") as caught:
         on_spark.select("SELECT CASE WHEN count(*) > 0 THEN error('too few') ELSE 1 END FROM sources")
     assert "org.apache.spark.sql.errors" not in str(caught.value)

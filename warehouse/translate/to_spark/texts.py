@@ -64,6 +64,21 @@ def _end_of_text(sql: Rewriter, node: exp.Left | exp.Right) -> str:
     return f"{node.key.upper()}({text}, IF({count} < 0, LENGTH({text}) + {count}, {count}))"
 
 
+def _split(sql: Rewriter, node: exp.Split) -> str:
+    """Spark splits at a pattern."""
+    if not (node.expression.is_string and node.expression.name):
+        raise sql.refusal(node, "the separator must be a constant, and not empty")
+    return f"SPLIT({sql(node.this)}, {string(re.escape(node.expression.name))})"
+
+
+def _letter(sql: Rewriter, node: exp.Chr) -> str:
+    """Spark's CHR ends at 255."""
+    (code,) = node.expressions
+    if not code.is_int:
+        raise sql.refusal(node, "the code must be a constant")
+    return string(chr(code.to_py()))
+
+
 def _format(sql: Rewriter, node: exp.Format) -> str:
     """`printf` and `format`, for plain fields, thousands marks and fixed places."""
     is_braces = bool(node.args.get("is_fmt"))
@@ -105,7 +120,8 @@ RULES: dict[str, Rule] = {
     "RegexpFullMatch": template(r"({0} RLIKE CONCAT('\\A(?:', {1}, ')\\z'))"),
     "Substring": _substring,
     **dict.fromkeys(["Left", "Right"], _end_of_text),
-    "Split": template(r"SPLIT({0}, CONCAT('\\Q', {1}, '\\E'))"),
+    "Split": _split,
+    "Chr": _letter,
     "SplitPart": template("SPLIT_PART({0}, {1}, {2})"),
     "Format": _format,
 }
