@@ -66,9 +66,10 @@ def _end_of_text(sql: Rewriter, node: exp.Left | exp.Right) -> str:
 
 def _split(sql: Rewriter, node: exp.Split) -> str:
     """Spark splits at a pattern."""
-    if not (node.expression.is_string and node.expression.name):
+    between = node.expression
+    if not (isinstance(between, exp.Chr) or (between.is_string and between.name)):
         raise sql.refusal(node, "the separator must be a constant, and not empty")
-    return f"SPLIT({sql(node.this)}, {string(re.escape(node.expression.name))})"
+    return rf"SPLIT({sql(node.this)}, CONCAT('\\Q', {sql(between)}, '\\E'))"
 
 
 def _letter(sql: Rewriter, node: exp.Chr) -> str:
