@@ -41,7 +41,10 @@ def _product() -> str:
 
 def _target(snapshot: Snapshot) -> str:
     """A name that changes with all that the file depends on. Its views hold absolute paths."""
-    own = [(path.name, path.stat().st_mtime_ns) for path in sorted(snapshot.root.glob("queries/*.sql"))]
+    own = [
+        (path.name, os.path.exists(path) and path.stat().st_mtime_ns)
+        for path in sorted(snapshot.root.glob("queries/*.sql"))
+    ]
     return f"{_FOLDER}/{snapshot.number:06d}-{_digest(str(snapshot.root), _product(), own)}/{NAME}"
 
 

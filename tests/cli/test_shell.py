@@ -49,3 +49,10 @@ def test_any_command_mends_the_stock_file_of_a_copy(warehouse, tmp_path):
 def test_the_shell_of_an_empty_warehouse_has_its_views(warehouse):
     sql = "SELECT count(*) AS n FROM runs, fastest();"
     assert tunehouse("shell", "--warehouse", warehouse.path, "--", "-csv", input=sql).stdout == "n\n0\n"
+
+
+def test_a_dangling_link_among_the_questions_costs_nothing_else(load, cli, warehouse):
+    load([run()])
+    (warehouse.path / "queries").mkdir()
+    (warehouse.path / "queries/gone.sql").symlink_to("nowhere")
+    assert cli("query", "fastest").exit_code == 0

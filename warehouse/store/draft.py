@@ -55,7 +55,8 @@ class Draft:
 
     def write(self, path: str, rows: pl.DataFrame) -> Part:
         buffer = io.BytesIO()
-        rows.write_parquet(buffer, compression="snappy", row_group_size=PART_ROWS // 2)
+        # DuckDB gives each row group to one thread, so even a modest file gets several.
+        rows.write_parquet(buffer, compression="snappy", row_group_size=max(4096, rows.height // 4 + 1))
         data = buffer.getbuffer()
         disk.write(self.root / path, data)
         return Part(path, hashlib.sha256(data).hexdigest(), len(data), rows.height, ",".join(rows.columns))
