@@ -17,7 +17,9 @@ def download(address: str) -> tuple[str, dict[str, str]]:
         import huggingface_hub as client
         from huggingface_hub import errors
     except ImportError:
-        raise SourceError("reading the Hub needs an extra. In the checkout: pip install '.[hub]'") from None
+        raise SourceError(
+            "reading the Hub needs an extra: run pip install '.[hub]' in the checkout."
+        ) from None
     try:
         uri = client.parse_hf_uri(address)
     except ValueError:

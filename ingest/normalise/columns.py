@@ -20,7 +20,7 @@ _PARTS = {
     "recipes": {"size": "size", "modelsize": "size"},
 }
 # Headers that may mean one of several columns. They are never guessed.
-_AMBIGUOUS = (
+_AMBIGUOUS: tuple[tuple[re.Pattern[str], str, tuple[str, ...]], ...] = (
     (
         re.compile(r"throughput|speed$|^tps$|^wps$|^rate$|(tokens|tok)_?(per_)?s(ec|econd)?(_|$)"),
         "per job or per GPU",
@@ -169,6 +169,8 @@ def doubts(plan: Plan) -> list[str]:
         for pattern, question, choices in _AMBIGUOUS:
             is_open = choices[0] in TABLES[plan.table].columns and not any(c in plan.headers for c in choices)
             if is_open and pattern.search(key):
+                if choices[0] == "tokens_per_second" and re.search(r"per_(gpu|device|chip)", key):
+                    question, choices = "tokens or samples", choices[1:]
                 flags = " or ".join(f"--map {shlex.quote(f'{header}={choice}')}" for choice in choices)
                 found.append(f'"{header}" could be {question}; to use it, give {flags}.')
     return found

@@ -30,7 +30,7 @@ def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Itera
     given = [*options.set, *sheet.defaults]
     given += [name for table in TABLES for name in split_given(table, options.set)[0]]
     plan = plan_columns(headers, options, sheet.table, [*COLUMN_NAMES] if sheet.lenient else given)
-    cells, passed_over = _data_rows(sheet.cells, headers)
+    cells, passed_over = _data_rows(sheet.cells, headers, plan)
     yield from passed_over
     yield from _notes(plan, options, sheet)
     if not cells.height:
@@ -62,19 +62,24 @@ def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Itera
     yield Batch(plan.table, rows)
 
 
-def _data_rows(cells: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, list[Note]]:
+def _data_rows(cells: pl.DataFrame, headers: list[str], plan: Plan) -> tuple[pl.DataFrame, list[Note]]:
     """The rows that are not blank, a repeat of the header or a total."""
     first = pl.coalesce(pl.col(name).cast(pl.String) for name in headers[:3])
     # Two cells tell a repeated header. The last are the shortest to compare, as an identifier comes first.
     is_header = pl.all_horizontal(
         pl.col(name).cast(pl.String).str.strip_chars().eq_missing(name) for name in headers[-2:]
     )
+    is_total = pl.when(first.str.len_bytes() < 20).then(first).str.contains(_TOTAL).fill_null(False)
+    if subject := plan.headers.get(TABLES[plan.table].required[0]):
+        # A row that names a model is data, even if it starts with a setting such as `mean`.
+        named = pl.when(is_total).then(pl.col(subject).cast(pl.String))
+        is_total &= (named.str.contains(_TOTAL) | ~named.str.contains(r"\p{L}")).fill_null(True)
     kinds = (
         cells.lazy()
         .select(
             blank=pl.all_horizontal(pl.col(name).is_null() for name in headers),
             header=is_header,
-            total=pl.when(first.str.len_bytes() < 20).then(first).str.contains(_TOTAL).fill_null(False),
+            total=is_total,
         )
         .collect()
     )

@@ -116,3 +116,13 @@ def test_our_own_export_of_runs_adds_nothing(cli, warehouse, tmp_path, form):
     cli("sql", "FROM runs", "--output", tmp_path / f"export.{form}")
     result = warehouse.ingest(tmp_path / f"export.{form}")
     assert (result.rows_loaded, result.rows_duplicate) == (0, 101)
+
+
+def test_a_throughput_per_gpu_is_never_offered_as_the_jobs(load):
+    with pytest.raises(TunehouseError, match=r"tokens or samples; to use it, give --map [^-]*_per_gpu'\.\n"):
+        load("model,gpus,throughput per GPU\nm,8,100\n")
+
+
+def test_a_setting_called_mean_is_no_totals_row(load, warehouse):
+    load("pooling,model,tokens_per_second\nmean,m,1\nsum,m,2\nSum,,3\n")
+    assert one(warehouse, "SELECT count(*), sum(tokens_per_second) FROM runs") == (2, 3)

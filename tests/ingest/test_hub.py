@@ -134,5 +134,5 @@ def test_without_the_hub_the_message_says_what_to_do_and_the_rows_stay(hub, ware
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     refused("HF_HUB_OFFLINE is set")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    refused(r"pip install 'tunehouse\[hub\]'")
+    refused(r"pip install '\.\[hub\]'")
     assert one(warehouse, "SELECT count(*) FROM runs") == 1
