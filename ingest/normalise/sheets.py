@@ -70,7 +70,7 @@ def _data_rows(cells: pl.DataFrame, headers: list[str], plan: Plan) -> tuple[pl.
         pl.col(name).cast(pl.String).str.strip_chars().eq_missing(name) for name in headers[-2:]
     )
     is_total = pl.when(first.str.len_bytes() < 20).then(first).str.contains(_TOTAL).fill_null(False)
-    if subject := plan.headers.get(TABLES[plan.table].required[0]):
+    if subject := plan.headers.get(next(iter(TABLES[plan.table].required), "")):
         # A row that names a model is data, even if it starts with a setting such as `mean`.
         named = pl.when(is_total).then(pl.col(subject).cast(pl.String))
         is_total &= (named.str.contains(_TOTAL) | ~named.str.contains(r"\p{L}")).fill_null(True)
