@@ -110,7 +110,7 @@ def dense_sweeps(bench: Bench) -> None:
 def many_ingests(bench: Bench) -> None:
     grown = Warehouse(bench.folder / "grown")
     # The questions that are timed use no fit, and a thousand fits would take half an hour.
-    with patch("warehouse.write.fitting.LARGE", 0):
+    with patch("warehouse.predict.LARGE", 0):
         for path in bench.split("nights", SMALL, 31):
             grown.ingest(path)
     for name in ("fastest", "scaling", "compare"):

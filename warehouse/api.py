@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from warehouse.dialects.export import Export
     from warehouse.engine.session import Params, Session
     from warehouse.report import Report
-    from warehouse.write.remove import Removal
-    from warehouse.write.repair import Findings
-    from warehouse.write.result import IngestResult
+    from warehouse.write.load.result import IngestResult
+    from warehouse.write.maintain.remove import Removal
+    from warehouse.write.maintain.repair import Findings
 
 ENGINES = ("duckdb", "spark")
 
@@ -78,8 +78,8 @@ class Warehouse:
         The options are `map`, `set`, `override` and `extract` (dicts), `decimal`, `date_order`, `timezone`
         and `columns`.
         """
-        from warehouse.write.ingest import ingest
-        from warehouse.write.plan import Request
+        from warehouse.write.load.ingest import ingest
+        from warehouse.write.load.plan import Request
 
         names = tuple(map(str, paths))
         request = Request(
@@ -89,19 +89,19 @@ class Warehouse:
 
     def remove(self, *paths: PathLike) -> "Removal":
         """Take back what those sources brought, except rows that another source also holds."""
-        from warehouse.write.remove import remove
+        from warehouse.write.maintain.remove import remove
 
         return remove(self.path, list(map(str, paths)), self.notify)
 
     def exclude(self, *run_ids: str, reason: str) -> None:
         """Leave runs out of every answer. They stay in `runs`."""
-        from warehouse.write.exclude import exclude
+        from warehouse.write.maintain.exclude import exclude
 
         exclude(self.path, list(run_ids), reason, self.notify)
 
     def include(self, *run_ids: str) -> None:
         """Undo `exclude`."""
-        from warehouse.write.exclude import exclude
+        from warehouse.write.maintain.exclude import exclude
 
         exclude(self.path, list(run_ids), None, self.notify)
 
@@ -113,19 +113,19 @@ class Warehouse:
 
     def reopen(self, *names: str) -> int:
         """Undo `accept`, by id or model, or `all`. Returns the number of slow-downs."""
-        from warehouse.write.accept import reopen
+        from warehouse.write.maintain.accept import reopen
 
         return reopen(self.path, names, self.notify)
 
     def rollback(self, to: int | str | None = None) -> int:
         """Go back to a snapshot, by default the one before the newest. Returns its number."""
-        from warehouse.write.rollback import rollback
+        from warehouse.write.maintain.rollback import rollback
 
         return rollback(self.path, to, self.notify)
 
     def refit(self) -> bool:
         """Fit the predictions, which an ingest into a very large warehouse puts off. False if they were up to date."""
-        from warehouse.write.refit import refit
+        from warehouse.write.maintain.refit import refit
 
         return refit(self.path, self.notify)
 
@@ -138,7 +138,7 @@ class Warehouse:
 
     def check(self, repair: bool = False) -> "Findings":
         """Test every file's checksum and every check. `repair` drops damaged files."""
-        from warehouse.write import repair as checking
+        from warehouse.write.maintain import repair as checking
 
         return checking.repair(self.path, self.notify) if repair else checking.check(self.snapshot())
 

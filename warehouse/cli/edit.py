@@ -5,7 +5,7 @@ import click
 from warehouse.api import Warehouse
 from warehouse.cli.common import with_warehouse
 from warehouse.text.counting import counted
-from warehouse.write.result import rows_of
+from warehouse.write.load.result import rows_of
 
 
 @click.command()

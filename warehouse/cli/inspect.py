@@ -7,7 +7,7 @@ import click
 
 from warehouse.api import Warehouse
 from warehouse.cli.common import NEEDS_ATTENTION, reading, tell, width, with_warehouse
-from warehouse.write.result import shown
+from warehouse.write.load.result import shown
 
 _NEVER_WRITTEN = "The warehouse has never been written."
 _FORMAT = click.option("--format", "form", type=click.Choice(["table", "json"]), help="Default: table.")

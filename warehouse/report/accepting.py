@@ -33,7 +33,7 @@ def open_slowdowns(warehouse: Source, spec: PathLike | None = None) -> list[Inci
 
 def accept(warehouse: Source, names: Sequence[str], reason: str, spec: PathLike | None = None) -> list[str]:
     """Accept the open slow-downs of these names, and return the sentence of each."""
-    from warehouse.write.accept import accept as store
+    from warehouse.write.maintain.accept import accept as store
 
     if not names:
         raise UsageError(

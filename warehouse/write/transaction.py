@@ -10,7 +10,7 @@ from ingest.errors import TunehouseError
 from warehouse.store import disk
 from warehouse.store.lock import writer_lock
 from warehouse.store.snapshot import MANIFEST, Snapshot, current
-from warehouse.write.upgrades import is_outdated
+from warehouse.store.upgrades import is_outdated
 
 if TYPE_CHECKING:
     from warehouse.store.draft import Draft
@@ -55,9 +55,9 @@ def drafting(base: Snapshot, scratch: Path | None = None) -> Iterator["Draft"]:
 
 def follow_upgrade(draft: "Draft", notify: Notify) -> None:
     """Make the derived tables again if other code made them, and say which runs that changed."""
-    from warehouse.write.changes import changes_between
-    from warehouse.write.respelling import respell
-    from warehouse.write.run_ids import derive_keeping_ids
+    from warehouse.write.resolve.changes import changes_between
+    from warehouse.write.resolve.respelling import respell
+    from warehouse.write.resolve.run_ids import derive_keeping_ids
 
     before = draft.snapshot()
     if is_outdated(before):
@@ -76,11 +76,11 @@ def follow_upgrade(draft: "Draft", notify: Notify) -> None:
 
 def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = False) -> Snapshot:
     from warehouse.engine import shell_file
+    from warehouse.predict import refit
     from warehouse.store.cleanup import clean_up
     from warehouse.store.compaction import compact
     from warehouse.write.checks import failed_checks
-    from warehouse.write.derived import derive
-    from warehouse.write.fitting import refit
+    from warehouse.write.resolve.derived import derive
 
     follow_upgrade(draft, notify)
     compact(draft)

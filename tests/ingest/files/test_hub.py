@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support import EXAMPLES, one
-from warehouse.write.ingest import IngestError
+from warehouse.write.load.ingest import IngestError
 
 constants = pytest.importorskip("huggingface_hub.constants")
 ADDRESS = "hf://datasets/someone/bench"

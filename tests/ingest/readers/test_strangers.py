@@ -58,7 +58,7 @@ def test_each_is_skipped_as_its_kind_without_being_read_to_its_end(warehouse, tr
     assert (result.needs_attention, one(warehouse, "SELECT count(*) FROM runs")) == (False, 1)
     assert [name for end, name in furthest if end > 1 << 20] == []
 
-    monkeypatch.setattr("warehouse.write.load.load", None)
+    monkeypatch.setattr("warehouse.write.load.loading.load", None)
     assert warehouse.ingest().skipped_kinds == result.skipped_kinds
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from warehouse.sqlfiles.definitions import definitions, stored_inputs
-from warehouse.write.derived import needs
+from warehouse.write.resolve.derived import needs
 
 DERIVED = definitions("derived")
 

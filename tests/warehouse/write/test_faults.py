@@ -31,7 +31,7 @@ WORK = {
 }
 OLD = [1, 2, 3, 4]
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "warehouse.write.load", "duckdb"])
+PROCESSES.set_forkserver_preload([__name__, "warehouse.write.load.loading", "duckdb"])
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import polars as pl
 
 from tests.queries.prediction import cluster
-from warehouse.write import fitting
+from warehouse import predict as fitting
 
 ROWS = cluster.sweep(["llama-7b"], ["A100-SXM-80GB"])
 

@@ -17,7 +17,7 @@ def runs(*rates):
 
 def test_an_unchanged_file_is_not_read_again(load, warehouse, monkeypatch):
     load(runs(1), "a.csv")
-    monkeypatch.setattr("warehouse.write.load.load", None)
+    monkeypatch.setattr("warehouse.write.load.loading.load", None)
     assert len(load(runs(1), "a.csv").unchanged) == 1
     assert len(warehouse.history()) == 1
 

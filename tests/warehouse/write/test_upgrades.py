@@ -12,7 +12,7 @@ from tests.ingest.readers.training.writers import megatron, megatron_header
 from tests.support import FIXTURES, one, run, write_as_format_1
 from warehouse import TunehouseError
 from warehouse.sqlfiles.definitions import definitions
-from warehouse.write import upgrades
+from warehouse.store import upgrades
 
 HEADER = "model,batch_size,tokens_per_second\n"
 NIGHTS = {

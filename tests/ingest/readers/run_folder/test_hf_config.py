@@ -6,7 +6,7 @@ from ingest.vocabulary.facts import facts
 from ingest.vocabulary.facts.count_models import MODELS, counted
 from ingest.vocabulary.names import canonical
 from tests.support import one, run
-from warehouse.write.ingest import IngestError
+from warehouse.write.load.ingest import IngestError
 
 # Attention 2 × 8 × 4 × (2 + 1) = 192 and MLP 3 × 8 × 16 = 384 a layer; the output layer 80.
 TINY = {

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import one
-from warehouse.write.ingest import IngestError
+from warehouse.write.load.ingest import IngestError
 
 A = {"model": "a", "tokens_per_second": 5}
 B = {"model": "b", "tokens_per_second": 7}

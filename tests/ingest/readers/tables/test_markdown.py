@@ -4,7 +4,7 @@ import pytest
 
 from ingest.vocabulary.labels import FAMILY, read_label
 from tests.support import one
-from warehouse.write.ingest import IngestError
+from warehouse.write.load.ingest import IngestError
 
 
 def table(header, *rows):

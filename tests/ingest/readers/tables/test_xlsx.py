@@ -7,7 +7,7 @@ from openpyxl import Workbook
 
 from ingest.files import limits
 from tests.support import EXAMPLES, one, read_rows
-from warehouse.write.ingest import IngestError
+from warehouse.write.load.ingest import IngestError
 
 HEADER = ["Model", "GPUs", "Tokens/s"]
 

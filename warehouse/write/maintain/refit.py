@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from warehouse.write import fitting
+from warehouse import predict as fitting
 from warehouse.write.transaction import Notify, commit, drafting, require_written, writing
 
 

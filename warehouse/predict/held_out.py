@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.write.fitting.observations import SLACK, Observed
-from warehouse.write.fitting.solver import Fit, Floats, Relation
+from warehouse.predict.observations import SLACK, Observed
+from warehouse.predict.solver import Fit, Floats, Relation
 
 # Each kind of backtest, and the column that names its groups.
 GROUPS = {"model": "model", "model_gpu": "model_on_gpu", "num_gpus": "model_on_count"}

@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 
 from ingest.records import polars_schema
-from warehouse.write.joining import rules
-from warehouse.write.joining.groups import CONSOLE, Group, Reading
-from warehouse.write.joining.lenders import lend
+from warehouse.write.resolve.joining import rules
+from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
+from warehouse.write.resolve.joining.lenders import lend
 
 # Ids rest on this order. Any other form comes after these.
 _FORMS = {CONSOLE: 0, "state": 1, "results": 2}

@@ -3,7 +3,7 @@
 import math
 from itertools import product
 
-from warehouse.write.joining.groups import CONSOLE, Group, Reading
+from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
 
 # A tracker may take this long to start after another.
 _START_SECONDS = 600

@@ -17,8 +17,8 @@ from ingest.schema import TABLES
 from warehouse.store.claims import KEYED, PLACE, claims, drop_rows, recount, settle, with_shown_ids
 from warehouse.store.draft import Draft
 from warehouse.store.rows import by_source
-from warehouse.write.run_ids import copy_exclusions
-from warehouse.write.same_rows import OLD_PLACE, same_rows
+from warehouse.write.resolve.run_ids import copy_exclusions
+from warehouse.write.resolve.same_rows import OLD_PLACE, same_rows
 
 _SOURCE, _KEY = pl.col("source_id"), pl.col("row_key")
 

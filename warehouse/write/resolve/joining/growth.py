@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from warehouse.write.joining.groups import Group, Reading
+from warehouse.write.resolve.joining.groups import Group, Reading
 
 
 def _places(reading: Reading) -> Iterator[object]:

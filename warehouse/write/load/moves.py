@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ingest.files.discover import Input, resolved
 from ingest.files.raw_file import RawFile
 from warehouse.store.state import IngestState, KnownFile
-from warehouse.write.result import shown
+from warehouse.write.load.result import shown
 
 _GLOB = re.compile(r"/[^/]*[*?[].*")
 

@@ -6,10 +6,10 @@ import polars as pl
 
 from ingest.schema import fits
 from warehouse.engine.session import Session, sql_errors
+from warehouse.predict import held_out, observations
+from warehouse.predict.held_out import Backtest
+from warehouse.predict.solver import Effect, Form
 from warehouse.store.snapshot import Snapshot
-from warehouse.write.fitting import held_out, observations
-from warehouse.write.fitting.held_out import Backtest
-from warehouse.write.fitting.solver import Effect, Form
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from warehouse.write.fitting.solver import Effect, Form, Problem, Relation
+from warehouse.predict.solver import Effect, Form, Problem, Relation
 
 SLACK = "slack:the limit of a card"
 _GIB = 2.0**30

@@ -15,17 +15,17 @@ from warehouse.store.claims import remove_sources
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
-from warehouse.write.changes import changes_between
-from warehouse.write.derived import derive
-from warehouse.write.documents import Documents
-from warehouse.write.overview import overview_of
-from warehouse.write.plan import Plan
-from warehouse.write.reading import Reading
-from warehouse.write.respelling import respell
-from warehouse.write.result import FileResult, Reject
-from warehouse.write.run_ids import derive_keeping_ids, exclusion_notes
+from warehouse.store.upgrades import is_outdated
+from warehouse.write.load.documents import Documents
+from warehouse.write.load.overview import overview_of
+from warehouse.write.load.plan import Plan
+from warehouse.write.load.reading import Reading
+from warehouse.write.load.result import FileResult, Reject
+from warehouse.write.resolve.changes import changes_between
+from warehouse.write.resolve.derived import derive
+from warehouse.write.resolve.respelling import respell
+from warehouse.write.resolve.run_ids import derive_keeping_ids, exclusion_notes
 from warehouse.write.transaction import drafting
-from warehouse.write.upgrades import is_outdated
 
 _SHOWN_AS = {
     "log_runs": "runs",

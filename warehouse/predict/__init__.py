@@ -12,7 +12,7 @@ from ingest.vocabulary.facts import facts
 from warehouse.sqlfiles.definitions import Definition, stored_inputs
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
-from warehouse.write.upgrades import deriving_code
+from warehouse.store.upgrades import deriving_code
 
 # Past this many runs an ingest leaves the fit as it is, because combining the runs would take seconds.
 LARGE = 150_000
@@ -63,7 +63,7 @@ def _learnt(draft: Draft, may_wait: bool) -> dict[str, pl.DataFrame] | None:
         return None
     if not _may_teach(draft):
         return empty
-    from warehouse.write.fitting.learning import learn
+    from warehouse.predict.learning import learn
 
     try:
         return empty | learn(snapshot, _SAMPLE.sql, _EFFECTS.sql)

@@ -13,7 +13,7 @@ from ingest.options import NO_OPTIONS, Options
 from ingest.version import reader_version
 from warehouse.store.state import IngestState, KnownFile, signature
 from warehouse.store.unread import Unread
-from warehouse.write.moves import Moves, find_moves
+from warehouse.write.load.moves import Moves, find_moves
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from ingest.version import reader_version
 from warehouse.store.draft import Draft, now
 from warehouse.store.rows import Appender
 from warehouse.store.state import IngestState, KnownFile, signature
-from warehouse.write.documents import Documents
-from warehouse.write.plan import FileToRead, is_read_alike
-from warehouse.write.recurring import Recurrences
-from warehouse.write.rereading import Rereading, put_in_place
-from warehouse.write.result import FileResult, Reject, shown
+from warehouse.write.load.documents import Documents
+from warehouse.write.load.plan import FileToRead, is_read_alike
+from warehouse.write.load.result import FileResult, Reject, shown
+from warehouse.write.resolve.recurring import Recurrences
+from warehouse.write.resolve.rereading import Rereading, put_in_place
 
 _SHOWN_REJECTS = 5
 _REFERENCE_TABLES = {"prices", "models", "accelerators", "rejects"}

@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import product, takewhile
 
 from ingest.vocabulary.folder_names import folder_keys
-from warehouse.write.joining import conflicts
-from warehouse.write.joining.groups import CONSOLE, Group, Reading
-from warehouse.write.joining.growth import grown
+from warehouse.write.resolve.joining import conflicts
+from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
+from warehouse.write.resolve.joining.growth import grown
 
 Keys = Callable[[Group], Iterable[Hashable]]
 Fits = Callable[[Group, Group], bool]

@@ -13,10 +13,10 @@ from warehouse.engine.catalog import file_pattern
 from warehouse.engine.session import Session
 from warehouse.store.snapshot import Part, Snapshot, held
 from warehouse.store.state import IngestState, KnownFile
+from warehouse.store.upgrades import is_outdated
 from warehouse.write.checks import damage, failed_checks
-from warehouse.write.run_ids import LAPSED
+from warehouse.write.resolve.run_ids import LAPSED
 from warehouse.write.transaction import Notify, commit, drafting, writing
-from warehouse.write.upgrades import is_outdated
 
 # What goes with a damaged file, besides rows that an ingest brings back.
 _ALSO_LOST = {

@@ -13,15 +13,15 @@ from warehouse.engine import shell_file
 from warehouse.store.snapshot import Snapshot, current
 from warehouse.store.state import IngestState
 from warehouse.store.unread import Unread
+from warehouse.store.upgrades import is_outdated
 from warehouse.text.counting import counted
-from warehouse.write.documents import Documents
-from warehouse.write.plan import Plan, Request, look_of, plan_ingest
-from warehouse.write.result import IngestResult
+from warehouse.write.load.documents import Documents
+from warehouse.write.load.plan import Plan, Request, look_of, plan_ingest
+from warehouse.write.load.result import IngestResult
 from warehouse.write.transaction import Notify, commit, writing
-from warehouse.write.upgrades import is_outdated
 
 if TYPE_CHECKING:
-    from warehouse.write.load import Loaded
+    from warehouse.write.load.loading import Loaded
 
 
 class IngestError(TunehouseError):
@@ -45,7 +45,7 @@ def ingest(root: Path, request: Request, notify: Notify) -> IngestResult:
         if plan.files or plan.moves.roots or is_outdated(base) or (plan.unchanged and plan.has_new_roots):
             documents = stack.enter_context(Documents(plan.files))
             # Only now are the data libraries needed.
-            from warehouse.write.load import load
+            from warehouse.write.load.loading import load
 
             loaded = stack.enter_context(
                 load(base, scratch, plan, documents, request.replace, request.on_progress)

@@ -16,8 +16,8 @@ from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
 from warehouse.store.unread import Unread
 from warehouse.text.counting import counted
-from warehouse.write.result import shown
-from warehouse.write.run_ids import derive_keeping_ids
+from warehouse.write.load.result import shown
+from warehouse.write.resolve.run_ids import derive_keeping_ids
 from warehouse.write.transaction import Notify, commit, drafting, follow_upgrade, require_written, writing
 
 # Their rows are merged from several files, so only a count before and after tells how many went.

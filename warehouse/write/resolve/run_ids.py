@@ -11,7 +11,7 @@ from warehouse.engine.session import Session
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
 from warehouse.text.counting import counted
-from warehouse.write.derived import derive
+from warehouse.write.resolve.derived import derive
 
 _DERIVED_RUNS = [name for name in RUN_TABLES if TABLES[name].kind == "derived"]
 LAPSED = "SELECT run_id FROM stored.exclusions WHERE run_id NOT IN (SELECT run_id FROM _runs) ORDER BY run_id"

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from warehouse.write.joining import conflicts
-from warehouse.write.joining.groups import CONSOLE, Group, Reading
-from warehouse.write.joining.rules import output_folders, shared_depth
+from warehouse.write.resolve.joining import conflicts
+from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
+from warehouse.write.resolve.joining.rules import output_folders, shared_depth
 
 Index = dict[tuple[str, object], list[Group]]
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from typing import Self
 
 from ingest.files.document import Document
-from warehouse.write.plan import FileToRead
+from warehouse.write.load.plan import FileToRead
 
 
 class Documents:

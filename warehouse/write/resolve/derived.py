@@ -19,7 +19,7 @@ from ingest.schema import TABLES
 from warehouse.engine.session import Session, sql_errors
 from warehouse.sqlfiles.definitions import Definition, definitions, stored_inputs, views, with_inputs
 from warehouse.store.draft import PART_ROWS, Draft
-from warehouse.write.upgrades import deriving_code
+from warehouse.store.upgrades import deriving_code
 
 # Past this, DuckDB spills to disk.
 _MEMORY_LIMIT = "300MB"

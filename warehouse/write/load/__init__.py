@@ -1,0 +1,1 @@
+"""An ingest: plan what to read, read it into a draft, and say what happened."""

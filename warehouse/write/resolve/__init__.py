@@ -1,0 +1,1 @@
+"""From stored readings to runs: duplicates, joining, ids and the derived tables."""
