@@ -25,7 +25,7 @@ def accept(
     Without NAMES, list the open slow-downs. The alert fires again if the throughput drops further.
     """
     from warehouse.report.accepting import open_slowdowns
-    from warehouse.report.model import once_per_subject
+    from warehouse.report.content.model import once_per_subject
 
     if undo:
         click.echo(f"Opened {counted(warehouse.reopen(*names), 'slow-down')} again.")

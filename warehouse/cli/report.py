@@ -53,7 +53,7 @@ def report(
 
 def _summarise(made: "Report") -> None:
     from warehouse.ask.answers import EMPTY_WAREHOUSE
-    from warehouse.report.model import NOT_CHECKED
+    from warehouse.report.content.model import NOT_CHECKED
     from warehouse.text.rounding import rounded, shortened
 
     if made.path:

@@ -59,7 +59,7 @@ def schedule(
 
     It installs nothing. The default scheduler is cron; `github` is GitHub Actions.
     """
-    from warehouse.report.folder import ReportFolder
+    from warehouse.report.page.folder import ReportFolder
     from warehouse.report.reporting import load_spec, query_options
 
     if STDIN in sources:

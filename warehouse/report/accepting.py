@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from ingest.errors import TunehouseError, UsageError
-from warehouse.report import slowdowns
-from warehouse.report.alerts import judge
-from warehouse.report.answers import Answers
-from warehouse.report.asking import Asker
-from warehouse.report.model import Incident, Record, once_per_subject
+from warehouse.report.alerts import slowdowns
+from warehouse.report.alerts.judging import judge
+from warehouse.report.content.answers import Answers
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.model import Incident, Record, once_per_subject
+from warehouse.report.content.wording import as_day
 from warehouse.report.reporting import load_spec
 from warehouse.report.source import Source
-from warehouse.report.wording import as_day
 from warehouse.store.location import PathLike
 
 # The columns by whose value a slow-down can be named.

@@ -10,19 +10,19 @@ from typing import Any
 
 from ingest.errors import UsageError
 from warehouse.engine.session import Session
-from warehouse.report import outbox
-from warehouse.report.alerts import judge, remembered
-from warehouse.report.answers import Answers
-from warehouse.report.asking import Asker
-from warehouse.report.choice import following
-from warehouse.report.findings import findings
-from warehouse.report.folder import Marker, ReportFolder
-from warehouse.report.markdown import as_markdown_report
-from warehouse.report.model import Report, Result
-from warehouse.report.runs import shown_runs
+from warehouse.report.alerts import outbox
+from warehouse.report.alerts.judging import judge, remembered
+from warehouse.report.content.answers import Answers
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.choice import following
+from warehouse.report.content.findings import findings
+from warehouse.report.content.model import Report, Result
+from warehouse.report.content.runs import shown_runs
+from warehouse.report.page.folder import Marker, ReportFolder
+from warehouse.report.page.markdown import as_markdown_report
 from warehouse.report.source import Source
 from warehouse.report.spec import OVERVIEW, Section, Spec
-from warehouse.report.spec_file import read_spec
+from warehouse.report.spec.toml_file import read_spec
 from warehouse.sqlfiles.questions import saved_queries
 from warehouse.store.location import PathLike
 from warehouse.text.formats import as_csv
@@ -38,7 +38,7 @@ def write_report(
     warehouse: Source, spec: PathLike | None = None, out: PathLike = "report", *, send: bool = True
 ) -> Report:
     """Write the report of a spec, by default the overview, to the folder `out`."""
-    from warehouse.report.page import as_page
+    from warehouse.report.page.html import as_page
 
     wanted, folder = load_spec(warehouse, spec), ReportFolder(Path(out))
     if warehouse.path.is_relative_to(folder.path):

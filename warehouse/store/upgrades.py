@@ -5,7 +5,9 @@ from warehouse.store.snapshot import Snapshot
 
 
 def deriving_code() -> str:
-    return checksum_of("queries", "warehouse/write", "warehouse/predict", "ingest/schema", "ingest/vocabulary")
+    return checksum_of(
+        "queries", "warehouse/write", "warehouse/predict", "ingest/schema", "ingest/vocabulary"
+    )
 
 
 def is_outdated(snapshot: Snapshot) -> bool:

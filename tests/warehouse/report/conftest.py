@@ -6,7 +6,8 @@ import pytest
 
 from tests.support import SWEEP_MAP, run, shared, write_rows
 from warehouse import Warehouse
-from warehouse.report import webhook, write_report
+from warehouse.report import write_report
+from warehouse.report.alerts import webhook
 
 ODD_NAMES = [
     "<script>alert(1)</script>",

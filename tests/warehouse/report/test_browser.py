@@ -8,7 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import ROOT, read_rows, run
 from tests.warehouse.report.conftest import ODD_NAMES
-from warehouse.report import page_data, write_report
+from warehouse.report import write_report
+from warehouse.report.page import data as page_data
 
 _QUIET = [
     "--disable-gpu",

@@ -9,7 +9,8 @@ from functools import partial
 import pytest
 
 from tests.support import ROOT, read_rows, run, tunehouse
-from warehouse.report import asking, write_report
+from warehouse.report import write_report
+from warehouse.report.content import asking
 
 
 def test_the_overview_of_the_examples_opens_with_findings(overview):

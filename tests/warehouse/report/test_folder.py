@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import run
-from warehouse.report import folder, write_report
+from warehouse.report import write_report
+from warehouse.report.page import folder
 from warehouse.store import disk
 
 

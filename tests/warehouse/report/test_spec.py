@@ -2,7 +2,7 @@ import pytest
 
 from warehouse.report import write_report
 from warehouse.report.spec import OVERVIEW
-from warehouse.report.spec_file import read_spec
+from warehouse.report.spec.toml_file import read_spec
 from warehouse.sqlfiles.questions import saved_queries
 
 FASTEST = '[[section]]\nquery = "fastest"\n'

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import one, run
 from warehouse.report import check_alerts, write_report
-from warehouse.report.answers import Answers
-from warehouse.report.asking import Asker
+from warehouse.report.content.answers import Answers
+from warehouse.report.content.asking import Asker
 
 ALERTS = "".join(f'[[alert]]\nuse = "{name}"\n' for name in ("regression", "rejected_rows", "refused_files"))
 

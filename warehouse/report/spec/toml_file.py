@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ingest.errors import UsageError, did_you_mean
-from warehouse.report.findings import FINDINGS
+from warehouse.report.content.findings import FINDINGS
 from warehouse.report.spec import LAST_REPORT, OVERVIEW, Alert, Chart, Entry, Section, Spec, Webhook
 from warehouse.sqlfiles.questions import SavedQuery
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from warehouse.report.findings.evidence import choice_of
-from warehouse.report.model import AlertResult, Finding, Record, Report
-from warehouse.report.wording import change, since, workload
+from warehouse.report.content.findings.evidence import choice_of
+from warehouse.report.content.model import AlertResult, Finding, Record, Report
+from warehouse.report.content.wording import change, since, workload
 from warehouse.text.counting import counted
 from warehouse.text.rounding import shortened
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from warehouse.report.model import CHOICE, Finding, Record, Report, Result, own_or_published
+from warehouse.report.content.model import CHOICE, Finding, Record, Report, Result, own_or_published
 from warehouse.report.spec import Section
 from warehouse.text.counting import counted
 

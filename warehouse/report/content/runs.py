@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from warehouse.report.asking import Asker
-from warehouse.report.model import Record, Report, is_run_column
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.model import Record, Report, is_run_column
 from warehouse.sqlfiles.quoting import literal
 
 # The page holds the steps and facts of this many runs, and this many points of each.

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from warehouse.report.findings.evidence import Evidence, choice_of, runs
-from warehouse.report.model import Finding, Record, grouped, own_or_published
+from warehouse.report.content.findings.evidence import Evidence, choice_of, runs
+from warehouse.report.content.model import Finding, Record, grouped, own_or_published
+from warehouse.report.content.wording import change, day, heading, phrase, sides, workload
 from warehouse.report.spec import LAST_REPORT
-from warehouse.report.wording import change, day, heading, phrase, sides, workload
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded
 

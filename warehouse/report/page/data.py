@@ -11,11 +11,12 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from warehouse.report import slowdowns, wording
-from warehouse.report.asking import Asker
-from warehouse.report.choice import Following, following
-from warehouse.report.model import CHOICE, Record, Report, Result, is_run_column
-from warehouse.report.runs import run_details
+from warehouse.report.alerts import slowdowns
+from warehouse.report.content import wording
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.choice import Following, following
+from warehouse.report.content.model import CHOICE, Record, Report, Result, is_run_column
+from warehouse.report.content.runs import run_details
 from warehouse.report.schedule.job import program
 from warehouse.report.spec import CHART_COLUMNS
 

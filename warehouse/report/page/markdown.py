@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Iterator
 
 from warehouse.ask.answers import EMPTY_WAREHOUSE
-from warehouse.report.model import AlertResult, Finding, Report, Result
+from warehouse.report.content.model import AlertResult, Finding, Report, Result
+from warehouse.report.content.wording import EXAMPLES, alert_line, code_parts, provenance, status_line
 from warehouse.report.spec import Section
-from warehouse.report.wording import EXAMPLES, alert_line, code_parts, provenance, status_line
 from warehouse.text.counting import counted
 from warehouse.text.formats import as_markdown, markdown_text
 from warehouse.text.rounding import CONTROL, rounded, shortened

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from warehouse.report.alerts import digest, identity, remembered
-from warehouse.report.model import Report, once_per_subject
+from warehouse.report.alerts.judging import digest, identity, remembered
+from warehouse.report.alerts.webhook import DeliveryError, post
+from warehouse.report.content.model import Report, once_per_subject
 from warehouse.report.spec import Webhook
-from warehouse.report.webhook import DeliveryError, post
 from warehouse.store import disk
 from warehouse.store.lock import writer_lock
 from warehouse.text.rounding import rounded, shortened

@@ -10,10 +10,10 @@ from ingest.errors import TunehouseError, UsageError, did_you_mean
 from warehouse.ask.free_sql import run_sql
 from warehouse.ask.hints.unmatched_filters import unmatched_filters
 from warehouse.engine.session import sql_errors
-from warehouse.report.answers import Answers, Call, Rows
-from warehouse.report.model import E, Record, Result
+from warehouse.report.content.answers import Answers, Call, Rows
+from warehouse.report.content.model import E, Record, Result
+from warehouse.report.content.wording import PLACEHOLDER_COLUMNS
 from warehouse.report.spec import LAST_REPORT, Alert, Entry, Section, Spec
-from warehouse.report.wording import PLACEHOLDER_COLUMNS
 from warehouse.sqlfiles.includes import substitute
 from warehouse.sqlfiles.quoting import literal
 from warehouse.text.formats import distinct_names

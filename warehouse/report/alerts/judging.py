@@ -5,11 +5,11 @@ from collections.abc import Container
 from datetime import datetime
 
 from ingest.errors import TunehouseError
-from warehouse.report import slowdowns
-from warehouse.report.asking import Asker
-from warehouse.report.model import AlertResult, Incident, Record, Result
+from warehouse.report.alerts import slowdowns
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.model import AlertResult, Incident, Record, Result
+from warehouse.report.content.wording import day, what_changed, workload
 from warehouse.report.spec import PLACEHOLDER, Alert
-from warehouse.report.wording import day, what_changed, workload
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded
 

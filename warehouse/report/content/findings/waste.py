@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from warehouse.report.findings.evidence import Evidence, choice_of, runs
-from warehouse.report.model import CHOICE, Finding, Record, grouped
-from warehouse.report.wording import PLACEHOLDER_COLUMNS, change, moment, phrase, workload
+from warehouse.report.content.findings.evidence import Evidence, choice_of, runs
+from warehouse.report.content.model import CHOICE, Finding, Record, grouped
+from warehouse.report.content.wording import PLACEHOLDER_COLUMNS, change, moment, phrase, workload
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded, shortened
 

@@ -5,10 +5,10 @@ A series is a configuration less its version.
 
 from datetime import date
 
-from warehouse.report.asking import Asker
-from warehouse.report.model import Record, Result
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.model import Record, Result
+from warehouse.report.content.wording import as_day
 from warehouse.report.spec import Alert
-from warehouse.report.wording import as_day
 
 # An acceptance lapses once the rate is this far below the one that was accepted.
 _FURTHER_DROP = 0.9

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from warehouse.report.findings import answers, waste
-from warehouse.report.findings.alerts import of_alerts
-from warehouse.report.findings.evidence import Evidence
-from warehouse.report.model import Finding, Report
+from warehouse.report.content.findings import answers, waste
+from warehouse.report.content.findings.alerts import of_alerts
+from warehouse.report.content.findings.evidence import Evidence
+from warehouse.report.content.model import Finding, Report
 
 # Among findings of equal cost, the order in which they are told.
 FINDINGS: dict[str, Callable[[Evidence], Iterator[Finding]]] = {

@@ -16,11 +16,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from warehouse.ask.answers import EMPTY_WAREHOUSE
-from warehouse.report import wording
-from warehouse.report.asking import Asker
-from warehouse.report.choice import Following
-from warehouse.report.model import Report, Result
-from warehouse.report.page_data import packed, page_data
+from warehouse.report.content import wording
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.choice import Following
+from warehouse.report.content.model import Report, Result
+from warehouse.report.page.data import packed, page_data
 from warehouse.report.spec import CHART_COLUMNS, Section
 from warehouse.text.rounding import is_numeric, rounded_column, shortened
 

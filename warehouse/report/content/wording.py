@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from warehouse.report.model import ATTENTION, FINE, NOT_CHECKED, AlertResult, Record, Report
+from warehouse.report.content.model import ATTENTION, FINE, NOT_CHECKED, AlertResult, Record, Report
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded
 

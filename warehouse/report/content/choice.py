@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from warehouse.report.asking import Asker
-from warehouse.report.model import CHOICE, Record, Result
+from warehouse.report.content.asking import Asker
+from warehouse.report.content.model import CHOICE, Record, Result
 
 _LENGTHS = "SELECT seq_len FROM run_metrics WHERE seq_len IS NOT NULL GROUP BY seq_len ORDER BY count(*) DESC, seq_len"
 _MODELS_OF_JOBS = "SELECT DISTINCT model FROM _job_models WHERE model IS NOT NULL ORDER BY model"

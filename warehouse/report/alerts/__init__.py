@@ -1,0 +1,1 @@
+"""Judge the alerts, and send each incident once."""

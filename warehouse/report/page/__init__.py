@@ -1,0 +1,1 @@
+"""A report as files: the page, the Markdown, and the folder that holds them."""
