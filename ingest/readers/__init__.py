@@ -22,7 +22,7 @@ _ORDER = (
     "training.goodput",
     "training.mlperf",
     "training.nvidia_smi",
-    "training.console",
+    "training.console.reader",
     "tables.ado_export",
 )
 # These take any text that is laid out like a table.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ingest.errors import SourceError
 from ingest.files.document import Document
-from ingest.readers.training.statement import Statement, in_folder, stated
+from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import facts_of
 

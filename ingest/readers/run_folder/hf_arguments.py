@@ -8,8 +8,8 @@ from functools import lru_cache
 from ingest.errors import SourceError
 from ingest.files.document import Document
 from ingest.readers.run_folder import inert_pickle
-from ingest.readers.training.hf_history import NAME
-from ingest.readers.training.statement import Statement, in_folder, stated
+from ingest.readers.training.statements.hf_history import NAME
+from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import Facts, facts_of, whole_number
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.training.hf_history import NAME, Entry, hf_statement, summary
-from ingest.readers.training.statement import Statement, in_folder, stated
+from ingest.readers.training.statements.hf_history import NAME, Entry, hf_statement, summary
+from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import whole_number
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ingest.files.document import Document
-from ingest.readers.training.statement import Statement, in_folder, stated
+from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import model_name
 

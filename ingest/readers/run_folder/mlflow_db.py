@@ -11,7 +11,7 @@ from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.readers.run_folder.gpu_readings import Reading, gpu_facts
 from ingest.readers.run_folder.tracked import Point, history_of, plain_name, tracked, tracked_runs, unknown
-from ingest.readers.training.statement import Statement
+from ingest.readers.training.statements.statement import Statement
 from ingest.records import Piece, Reader
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from ingest.readers.run_folder.gpu_readings import summarised
 from ingest.readers.run_folder.mlflow_db import ENDINGS, gpu_reading
 from ingest.readers.run_folder.tracked import TRAINER_ARGUMENT, Point, ending_of_trainer
 from ingest.readers.run_folder.trainer_config import yaml_of
-from ingest.readers.training.hf_history import TOKEN_KEYS, hf_statement
-from ingest.readers.training.statement import Statement, stated
+from ingest.readers.training.statements.hf_history import TOKEN_KEYS, hf_statement
+from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer_files import as_number
 from ingest.records import Note, Piece, Reader
 from ingest.vocabulary.config_keys import facts_of

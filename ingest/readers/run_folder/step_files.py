@@ -8,8 +8,8 @@ from typing import Any
 
 from ingest.files.document import Document
 from ingest.readers.in_logs import CUT_LINE
-from ingest.readers.training.recorded import statements_of
-from ingest.readers.training.statement import in_folder, stated
+from ingest.readers.training.statements.recorded import statements_of
+from ingest.readers.training.statements.statement import in_folder, stated
 from ingest.readers.training.trainer_files import TrainerFiles, by_step
 from ingest.records import Piece, Reader, reject, rejects
 

@@ -11,7 +11,7 @@ from ingest.files import limits
 from ingest.files.document import Document
 from ingest.readers.run_folder.protobuf_schema import message_class
 from ingest.readers.run_folder.tracked import Point, history_of, plain_name, tracked, unknown
-from ingest.readers.training.statement import in_folder, stated
+from ingest.readers.training.statements.statement import in_folder, stated
 from ingest.records import Note, Piece, Reader
 
 # From event.proto, summary.proto and tensor.proto of TensorBoard.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from ingest.errors import UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.training.hf_history import hf_statement
-from ingest.readers.training.recorded import statements_of
-from ingest.readers.training.statement import Statement, stated
+from ingest.readers.training.statements.hf_history import hf_statement
+from ingest.readers.training.statements.recorded import statements_of
+from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer import Facts
 from ingest.readers.training.trainer_files import Record, by_config, by_step
 from ingest.records import Note, Piece

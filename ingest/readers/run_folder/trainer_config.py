@@ -6,7 +6,7 @@ from typing import Any
 
 from ingest.errors import SourceError
 from ingest.files.document import Document
-from ingest.readers.training.statement import Statement, in_folder, stated
+from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.readers.training.trainer_files import by_config
 from ingest.records import Piece, Reader
 

@@ -20,10 +20,10 @@ from ingest.readers.run_folder.tracked import (
     tracked_runs,
     unknown,
 )
-from ingest.readers.training.failures import ending_of
-from ingest.readers.training.statement import Statement
+from ingest.readers.training.statements.statement import Statement
 from ingest.readers.training.trainer import Facts
 from ingest.readers.training.trainer_files import Record, as_number
+from ingest.readers.training.trainers.failures import ending_of
 from ingest.records import Note, Piece, Reader
 
 # From wandb_internal.proto of wandb 0.32.

@@ -8,7 +8,7 @@ import polars as pl
 
 from ingest.files.document import Document
 from ingest.readers.in_logs import CUT_LINE, lines_of
-from ingest.readers.training.given import slice_facts
+from ingest.readers.training.statements.given import slice_facts
 from ingest.readers.training.trainer import TEXT, number
 from ingest.records import Batch, Note, Piece, Reader
 from ingest.vocabulary.redaction import TOKEN, WITHHELD

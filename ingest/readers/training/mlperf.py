@@ -9,7 +9,7 @@ import polars as pl
 
 from ingest.errors import UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.training.statement import Statement, stated
+from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer import TEXT, Facts, Mark, Trainer, number, whole_number
 from ingest.records import Piece, Reader
 

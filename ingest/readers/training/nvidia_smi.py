@@ -8,7 +8,7 @@ import polars as pl
 
 from ingest.files.document import Document
 from ingest.readers.in_logs import CUT_LINE, lines_of
-from ingest.readers.training.clock import read_stamps, stamp_in
+from ingest.readers.training.console.clock import read_stamps, stamp_in
 from ingest.readers.training.trainer import TEXT
 from ingest.records import Batch, Note, Piece, Reader
 from ingest.vocabulary.job_names import job_id_of

@@ -12,7 +12,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from ingest.readers import training
+from ingest.readers.training import trainers as package
 from ingest.readers.training.trainer import Facts
 
 Record = Mapping[str, Any]
@@ -41,7 +41,7 @@ class TrainerFiles:
 
 @cache
 def trainers() -> list[TrainerFiles]:
-    modules = (import_module(f"{training.__name__}.{each.name}") for each in iter_modules(training.__path__))
+    modules = (import_module(f"{package.__name__}.{each.name}") for each in iter_modules(package.__path__))
     return [module.FILES for module in modules if hasattr(module, "FILES")]
 
 

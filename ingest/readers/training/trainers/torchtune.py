@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from ingest.readers.training.progress_bar import bar_fields
+from ingest.readers.training.console.progress_bar import bar_fields
 from ingest.readers.training.trainer import Facts, Trainer, number
 from ingest.readers.training.trainer_files import Record, TrainerFiles, found, renamed
 from ingest.vocabulary.config_keys import facts_of

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from ingest.readers.training.progress_bar import bar_fields, bar_step
+from ingest.readers.training.console.progress_bar import bar_fields, bar_step
 from ingest.readers.training.trainer import NUMBER, Facts, Mark, Trainer, number, whole_number
 
 _IS = "[:=] ?"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ingest.readers.training.recorder import FIELDS
-from ingest.readers.training.statement import Statement, Step
+from ingest.readers.training.statements.recorder import FIELDS
+from ingest.readers.training.statements.statement import Statement, Step
 from ingest.vocabulary.config_keys import Facts, figure, whole_number
 
 NAME = "transformers"

@@ -6,10 +6,10 @@ from functools import cache
 import polars as pl
 
 from ingest.readers.in_logs import COLOUR
-from ingest.readers.training.clock import stamp_in
-from ingest.readers.training.recorder import FIELDS
+from ingest.readers.training.console.clock import stamp_in
+from ingest.readers.training.known import trainers
+from ingest.readers.training.statements.recorder import FIELDS
 from ingest.readers.training.trainer import NEVER, TEXT, Trainer
-from ingest.readers.training.trainers import trainers
 
 # srun --label, torchrun, mpirun --tag-output, and DeepSpeed's pdsh.
 _RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"

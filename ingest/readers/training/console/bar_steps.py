@@ -4,9 +4,9 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from ingest.readers.training.logged_run import LoggedRun
-from ingest.readers.training.progress_bar import Bar, plain_bars
-from ingest.readers.training.statement import Statement
+from ingest.readers.training.console.progress_bar import Bar, plain_bars
+from ingest.readers.training.statements.logged_run import LoggedRun
+from ingest.readers.training.statements.statement import Statement
 
 
 def needs_bar(run: LoggedRun) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ingest.normalise.set_values import fill, split_given
 from ingest.options import Options
-from ingest.readers.training.logged_run import LoggedRun, digest, stored
+from ingest.readers.training.statements.logged_run import LoggedRun, digest, stored
 from ingest.readers.training.trainer import Facts
 from ingest.records import Batch
 from ingest.vocabulary.tpu import chips_per_slice, parse_slice, two_device_tpu

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ingest.readers.training.statement import Step
+from ingest.readers.training.statements.statement import Step
 from ingest.readers.training.trainer import TEXT
 
 BAR = (

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from ingest.readers.training.hf_history import MEMORY_KEYS, NAME, TOKEN_KEYS, summary
-from ingest.readers.training.progress_bar import bar_fields, bar_step
+from ingest.readers.training.console.progress_bar import bar_fields, bar_step
+from ingest.readers.training.statements.hf_history import MEMORY_KEYS, NAME, TOKEN_KEYS, summary
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Mark, Trainer, number
 from ingest.vocabulary.config_keys import model_name
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ingest.readers.training.logged_run import LoggedRun, known, settled
-from ingest.readers.training.recorder import Recorder
+from ingest.readers.training.statements.logged_run import LoggedRun, known, settled
+from ingest.readers.training.statements.recorder import Recorder
 from ingest.readers.training.trainer import Facts, Mark, Trainer
 from ingest.schema.runs import CONFIGURATION
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from ingest.normalise.keys import row_keys
-from ingest.readers.training.logged_run import LoggedRun
+from ingest.readers.training.statements.logged_run import LoggedRun
 from ingest.records import Batch, polars_schema
 from ingest.schema import Column, Table
 from ingest.schema.logs import LOG_RECORDS

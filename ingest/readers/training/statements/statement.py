@@ -14,9 +14,9 @@ import polars as pl
 
 from ingest.files.document import Document
 from ingest.options import Options
-from ingest.readers.training.given import readings
-from ingest.readers.training.logged_run import LoggedRun, known
-from ingest.readers.training.recorder import FIELDS, Recorder
+from ingest.readers.training.statements.given import readings
+from ingest.readers.training.statements.logged_run import LoggedRun, known
+from ingest.readers.training.statements.recorder import FIELDS, Recorder
 from ingest.readers.training.trainer import NEVER, Facts, Trainer
 from ingest.records import Batch, Item, Note, Piece
 from ingest.vocabulary.config_keys import figure

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any
 
-from ingest.readers.training.hf_history import hf_statement
-from ingest.readers.training.statement import Statement, Step
+from ingest.readers.training.statements.hf_history import hf_statement
+from ingest.readers.training.statements.statement import Statement, Step
 from ingest.readers.training.trainer import Facts
 from ingest.readers.training.trainer_files import Record, TrainerFiles
 from ingest.vocabulary.config_keys import figure

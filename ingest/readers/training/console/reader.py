@@ -13,16 +13,16 @@ from ingest.files.document import HEAD_BYTES, Document
 from ingest.options import Options
 from ingest.readers.in_logs import COLOUR, CUT_LINE, lines_of, plain_blocks
 from ingest.readers.strangers import PROSE_NAME
-from ingest.readers.training.bar_steps import bar_statements, needs_bar
-from ingest.readers.training.clock import Calendar, read_stamps
-from ingest.readers.training.console_lines import LineParser, candidates, is_whole
-from ingest.readers.training.given import readings
-from ingest.readers.training.logged_run import LoggedRun
-from ingest.readers.training.progress_bar import plain_bars
-from ingest.readers.training.recorder import Recorder
-from ingest.readers.training.splitter import Span, Splitter, stretches
-from ingest.readers.training.statement import record
-from ingest.readers.training.trainers import trainers
+from ingest.readers.training.console.bar_steps import bar_statements, needs_bar
+from ingest.readers.training.console.clock import Calendar, read_stamps
+from ingest.readers.training.console.lines import LineParser, candidates, is_whole
+from ingest.readers.training.console.progress_bar import plain_bars
+from ingest.readers.training.console.splitter import Span, Splitter, stretches
+from ingest.readers.training.known import trainers
+from ingest.readers.training.statements.given import readings
+from ingest.readers.training.statements.logged_run import LoggedRun
+from ingest.readers.training.statements.recorder import Recorder
+from ingest.readers.training.statements.statement import record
 from ingest.records import Batch, Item, Note, Piece, Reader
 from ingest.vocabulary.job_names import job_id_of
 

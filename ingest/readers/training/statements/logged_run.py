@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from ingest.normalise.maps import encode
+from ingest.readers.training.known import trainers
 from ingest.readers.training.trainer import Facts, Trainer
-from ingest.readers.training.trainers import trainers
 from ingest.records import polars_schema
 from ingest.schema.logs import TRAINER_LOGS
 from ingest.vocabulary.folder_names import folder_keys

@@ -1,0 +1,1 @@
+"""What a file says of a run, and the rows that store it."""

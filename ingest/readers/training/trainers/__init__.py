@@ -1,0 +1,1 @@
+"""One module for each trainer. A module is found by its `TRAINER`."""
