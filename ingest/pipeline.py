@@ -12,11 +12,11 @@ import polars as pl
 from ingest.errors import SourceError, UsageError
 from ingest.files import limits
 from ingest.files.document import BLOCK_BYTES, BLOCK_LINES, Document
-from ingest.normalise.blocks import LargeTable, split_blocks
-from ingest.normalise.data_rows import SecondTableError
-from ingest.normalise.keys import keyed
-from ingest.normalise.notes import variant_notes
-from ingest.normalise.set_values import fill
+from ingest.normalise.layout.blocks import LargeTable, split_blocks
+from ingest.normalise.layout.data_rows import SecondTableError
+from ingest.normalise.rows.keys import keyed
+from ingest.normalise.rows.notes import variant_notes
+from ingest.normalise.rows.set_values import fill
 from ingest.normalise.sheets import normalise, numeric_headers, plan_of
 from ingest.options import Options
 from ingest.readers import readers_for

@@ -7,17 +7,17 @@ from operator import or_
 
 import polars as pl
 
-from ingest.normalise import wide
-from ingest.normalise.cells import by_value, clean_text, faults
-from ingest.normalise.columns import Plan, draft_plan, headers_of, plan_columns
-from ingest.normalise.conventions.convention import Context
-from ingest.normalise.cross_checks import with_layout, with_problems
-from ingest.normalise.data_rows import data_rows, refuse_other_header
-from ingest.normalise.notes import column_notes
-from ingest.normalise.reshape import with_extracts, with_facts, with_plain_cells
-from ingest.normalise.set_values import fill, overridden, split_given
-from ingest.normalise.shapes import shapes_in
-from ingest.normalise.values import numeric_columns, typed_values, with_job_samples, with_outcome
+from ingest.normalise.cells.parsing import by_value, clean_text, faults
+from ingest.normalise.layout import wide
+from ingest.normalise.layout.columns import Plan, draft_plan, headers_of, plan_columns
+from ingest.normalise.layout.conventions.convention import Context
+from ingest.normalise.layout.data_rows import data_rows, refuse_other_header
+from ingest.normalise.layout.reshape import with_extracts, with_facts, with_plain_cells
+from ingest.normalise.rows.cross_checks import with_layout, with_problems
+from ingest.normalise.rows.notes import column_notes
+from ingest.normalise.rows.set_values import fill, overridden, split_given
+from ingest.normalise.rows.shapes import shapes_in
+from ingest.normalise.rows.values import numeric_columns, typed_values, with_job_samples, with_outcome
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import LINE, RAW, SOURCE, Batch, Block, Note, Sheet
 from ingest.schema import TABLES

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 
-from ingest.normalise.keys import hexadecimal, scoped
+from ingest.normalise.rows.keys import hexadecimal, scoped
 from ingest.schema import TABLES
 from warehouse.store.draft import PART_ROWS, Draft
 from warehouse.store.snapshot import Part, aside_of, held

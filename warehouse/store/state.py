@@ -35,7 +35,7 @@ class IngestState:
     files: dict[str, KnownFile] = field(default_factory=dict)
     # Files that the user removed. A remembered folder does not bring them back.
     removed: list[str] = field(default_factory=list)
-    # See `ingest.normalise.keys`.
+    # See `ingest.normalise.rows.keys`.
     scopes: dict[str, str] = field(default_factory=dict)
     # Names and files that have moved away. Nothing is left of them, and removing one is no mistake.
     moved: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ import polars as pl
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.normalise.set_values import split_given
+from ingest.normalise.rows.set_values import split_given
 from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Batch, Note, Piece, Reader
 from ingest.vocabulary.config_keys import facts_of

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ingest.errors import UnrecognisedError
 from ingest.files.document import Document
-from ingest.normalise.columns import count_known, distinct_headers, is_results_header
+from ingest.normalise.layout.columns import count_known, distinct_headers, is_results_header
 from ingest.options import Options
 from ingest.records import Block, Note, Piece, Reader
 from ingest.schema import TABLES

@@ -11,7 +11,7 @@ import polars as pl
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.files.limits import check_json_depth
-from ingest.normalise.columns import distinct_headers
+from ingest.normalise.layout.columns import distinct_headers
 from ingest.records import LINE, RAW, Piece, Reader, Sheet, reject, rejects
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import Meaning, by_header_key, header_key, meaning

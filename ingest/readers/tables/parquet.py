@@ -7,7 +7,7 @@ import polars as pl
 from ingest.errors import SourceError
 from ingest.files import limits
 from ingest.files.document import Document
-from ingest.normalise.columns import distinct_headers
+from ingest.normalise.layout.columns import distinct_headers
 from ingest.records import LINE, Piece, Reader, Sheet
 
 _ROWS = 65_536

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ingest.files.document import Document
-from ingest.normalise.blocks import split_blocks
+from ingest.normalise.layout.blocks import split_blocks
 from ingest.readers.tables import json_table
 from ingest.readers.tables.delimited import below_header
 from ingest.records import SOURCE, Batch, Block, Piece

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from ingest.files.document import Document
-from ingest.normalise.columns import distinct_headers
+from ingest.normalise.layout.columns import distinct_headers
 from ingest.records import LINE, RAW, Batch, Note, Piece, Reader, Sheet
 
 _TYPES = r"string(?:lengths|classes|date)?|u?int\d+|float\d+|bool|null|timestamp\S*|(?:list|sequence)\w*|dict"

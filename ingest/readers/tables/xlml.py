@@ -11,9 +11,9 @@ import polars as pl
 
 from ingest.errors import SourceError
 from ingest.files.document import Document
-from ingest.normalise.cells import by_value, clean_text
-from ingest.normalise.maps import setting_value
-from ingest.normalise.switches import switch
+from ingest.normalise.cells.maps import setting_value
+from ingest.normalise.cells.parsing import by_value, clean_text
+from ingest.normalise.cells.switches import switch
 from ingest.readers.tables.text_cells import first_names, text_cells
 from ingest.records import LINE, RAW, Batch, Note, Piece, Reader, Sheet
 from ingest.schema.runs import CONFIGURATION

@@ -6,7 +6,7 @@ from itertools import product
 import polars as pl
 import pytest
 
-from ingest.normalise.cells import Distinct
+from ingest.normalise.cells.parsing import Distinct
 from tests.support import one
 
 RATE, DAY = "tokens_per_second", datetime(2026, 4, 15)

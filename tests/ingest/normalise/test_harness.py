@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ingest.normalise.conventions.harness import experiment_facts, pairs
-from ingest.normalise.switches import kernel_list
+from ingest.normalise.cells.switches import kernel_list
+from ingest.normalise.layout.conventions.harness import experiment_facts, pairs
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ingest.normalise.blocks import LargeTable
+from ingest.normalise.layout.blocks import LargeTable
 from ingest.records import Block
 from warehouse import Warehouse
 
@@ -57,7 +57,7 @@ def both_ways(tmp_path, monkeypatch, lines):
 
 @pytest.mark.parametrize("odd", ODD_LINES)
 def test_an_odd_line_in_the_first_block_and_in_a_later_one(tmp_path, monkeypatch, odd):
-    monkeypatch.setattr("ingest.normalise.blocks._SAMPLE_LINES", 5)
+    monkeypatch.setattr("ingest.normalise.layout.blocks._SAMPLE_LINES", 5)
     lines = list(map(plain, range(160)))
     lines.insert(random.Random(odd).randrange(60, 161), odd)
     lines.insert(random.Random(odd).randrange(5, 20), odd)

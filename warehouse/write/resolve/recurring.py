@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ingest.normalise.keys import hexadecimal, scoped
+from ingest.normalise.rows.keys import hexadecimal, scoped
 from ingest.records import Batch
 from ingest.schema import TABLES
 from warehouse.store.draft import Draft

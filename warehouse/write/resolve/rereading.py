@@ -12,7 +12,7 @@ import polars as pl
 
 from ingest.files.discover import STDIN
 from ingest.files.document import Document
-from ingest.normalise.keys import scoped
+from ingest.normalise.rows.keys import scoped
 from ingest.schema import TABLES
 from warehouse.store.claims import KEYED, PLACE, claims, drop_rows, recount, settle, with_shown_ids
 from warehouse.store.draft import Draft

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ingest.normalise.canonical_names import with_canonical_names
-from ingest.normalise.keys import scoped
-from ingest.normalise.set_values import split_given
+from ingest.normalise.cells.canonical_names import with_canonical_names
+from ingest.normalise.rows.keys import scoped
+from ingest.normalise.rows.set_values import split_given
 from ingest.schema import TABLES
 from warehouse.store.claims import PLACE, rows_of
 from warehouse.store.draft import Draft

@@ -4,7 +4,7 @@ from functools import cache
 
 import polars as pl
 
-from ingest.normalise.dates import parse_dates, to_utc
+from ingest.normalise.cells.dates import parse_dates, to_utc
 from ingest.options import Options
 
 _ISO = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[T _-]([0-9]{2}:[0-9]{2}:[0-9]{2})$"

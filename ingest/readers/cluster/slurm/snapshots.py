@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import polars as pl
 
-from ingest.normalise.cells import by_value
+from ingest.normalise.cells.parsing import by_value
 from ingest.options import Options
 from ingest.readers.cluster.slurm import fields, notation
 from ingest.readers.cluster.slurm.fields import CUT, JOB_ID, TIMES

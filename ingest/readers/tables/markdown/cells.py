@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from ingest.normalise.cells import clean_text
-from ingest.normalise.compound import BRACKETED, QUALIFIER, REMARK, REST
-from ingest.normalise.wide import VARIANT
+from ingest.normalise.cells.compound import BRACKETED, QUALIFIER, REMARK, REST
+from ingest.normalise.cells.parsing import clean_text
+from ingest.normalise.layout.wide import VARIANT
 from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.layouts import Record
 from ingest.schema.configuration import DEGREES

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from ingest.normalise.compound import CellReader, reader_of
+from ingest.normalise.cells.compound import CellReader, reader_of
 from ingest.schema import TABLES
 from ingest.vocabulary.headers import by_header_key, header_key, is_extra, map_key, meaning
 from ingest.vocabulary.labels import SIZE, is_bare_batch

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ingest.normalise.cells import clean_text
-from ingest.normalise.columns import distinct_headers
-from ingest.normalise.wide import VARIANT, Group, groups, speed_groups
+from ingest.normalise.cells.parsing import clean_text
+from ingest.normalise.layout.columns import distinct_headers
+from ingest.normalise.layout.wide import VARIANT, Group, groups, speed_groups
 from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.page import PipeTable, Row
 from ingest.schema.runs import RESULTS

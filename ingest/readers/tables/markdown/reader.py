@@ -10,11 +10,11 @@ import polars as pl
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.normalise.cells import clean_text
-from ingest.normalise.columns import Plan, plan_columns
-from ingest.normalise.numbers import DECIMALS
-from ingest.normalise.set_values import split_given
-from ingest.normalise.wide import VARIANT
+from ingest.normalise.cells.numbers import DECIMALS
+from ingest.normalise.cells.parsing import clean_text
+from ingest.normalise.layout.columns import Plan, plan_columns
+from ingest.normalise.layout.wide import VARIANT
+from ingest.normalise.rows.set_values import split_given
 from ingest.options import Options
 from ingest.readers.tables.markdown.cells import is_size, split_runs, tidied
 from ingest.readers.tables.markdown.headers import Headers

@@ -11,8 +11,8 @@ import polars as pl
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.normalise.columns import Plan, count_known, distinct_headers, plan_columns
-from ingest.normalise.data_rows import TOTAL
+from ingest.normalise.layout.columns import Plan, count_known, distinct_headers, plan_columns
+from ingest.normalise.layout.data_rows import TOTAL
 from ingest.options import Options
 from ingest.readers.tables.unit_row import with_units
 from ingest.readers.tables.xlsx.cells import as_text, without_mark

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ingest.normalise.dates import to_utc
+from ingest.normalise.cells.dates import to_utc
 
 _DATED = r"\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d\b)?"
 # absl writes `I0317 09:59:16.246152`, with no year.

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from ingest.normalise.set_values import fill, split_given
+from ingest.normalise.rows.set_values import fill, split_given
 from ingest.options import Options
 from ingest.readers.training.statements.logged_run import LoggedRun, digest, stored
 from ingest.readers.training.trainer import Facts

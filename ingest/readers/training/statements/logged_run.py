@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from ingest.normalise.maps import encode
+from ingest.normalise.cells.maps import encode
 from ingest.readers.training.known import trainers
 from ingest.readers.training.trainer import Facts, Trainer
 from ingest.records import polars_schema

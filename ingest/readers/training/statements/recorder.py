@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from ingest.normalise.keys import row_keys
+from ingest.normalise.rows.keys import row_keys
 from ingest.readers.training.statements.logged_run import LoggedRun
 from ingest.records import Batch, polars_schema
 from ingest.schema import Column, Table

@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from ingest.normalise.conventions.convention import Context, Convention
+from ingest.normalise.layout.conventions.convention import Context, Convention
 from ingest.schema import TABLES
 from ingest.vocabulary.names import name_key, spellings
 

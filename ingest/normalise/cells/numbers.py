@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from ingest.normalise.cells import FAULTS, MISSING, faults
+from ingest.normalise.cells.parsing import FAULTS, MISSING, faults
 from ingest.records import SOURCE, Sheet
 from ingest.schema import Column
 from ingest.vocabulary.headers import is_extra, map_key

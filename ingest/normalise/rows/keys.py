@@ -13,8 +13,8 @@ from operator import add
 import polars as pl
 import polars_hash
 
-from ingest.normalise import maps
-from ingest.normalise.canonical_names import with_canonical_names
+from ingest.normalise.cells import maps
+from ingest.normalise.cells.canonical_names import with_canonical_names
 from ingest.records import conform, typed
 from ingest.schema import TABLES, Table
 from ingest.vocabulary.headers import is_stamp

@@ -7,9 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from ingest.errors import UsageError
-from ingest.normalise.cells import MISSING
-from ingest.normalise.columns import Plan, headers_of
-from ingest.normalise.compound import QUALIFIER, REST, reader_of
+from ingest.normalise.cells.compound import QUALIFIER, REST, reader_of
+from ingest.normalise.cells.parsing import MISSING
+from ingest.normalise.layout.columns import Plan, headers_of
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import Sheet
 from ingest.schema import TABLES

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from ingest.errors import SourceError
-from ingest.normalise.columns import Plan, count_known
+from ingest.normalise.layout.columns import Plan, count_known
 from ingest.records import LINE, SOURCE, Note
 from ingest.schema import TABLES
 from ingest.vocabulary.headers import header_key, meaning

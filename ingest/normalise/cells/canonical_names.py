@@ -4,8 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from ingest.normalise.cells import Distinct
-from ingest.normalise.slices import slices_in, with_chips
+from ingest.normalise.cells.parsing import Distinct
+from ingest.normalise.cells.slices import slices_in, with_chips
 from ingest.schema import TABLES
 from ingest.vocabulary.names import NAMED_COLUMNS, canonical
 

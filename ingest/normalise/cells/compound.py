@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Set
 from itertools import permutations
 
-from ingest.normalise.switches import OUT_OF_MEMORY
+from ingest.normalise.cells.switches import OUT_OF_MEMORY
 from ingest.schema import TABLES
 from ingest.vocabulary.headers import header_key, unit_factor
 from ingest.vocabulary.labels import read_label

@@ -1,6 +1,6 @@
 """The table that nanotron's `log_throughput` appends to, with the run names of its scaling benchmarks."""
 
-from ingest.normalise.conventions.convention import Convention
+from ingest.normalise.layout.conventions.convention import Convention
 
 _RESULTS = ("hTFLOPs", "Mem Alloc (GB)", "Total Params", "Local Params", "Total Params Numeric", "oom_error")
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files import limits
-from ingest.normalise.conventions import convention_of
-from ingest.normalise.conventions.convention import NO_CONVENTION, Convention
+from ingest.normalise.layout.conventions import convention_of
+from ingest.normalise.layout.conventions.convention import NO_CONVENTION, Convention
 from ingest.options import Options
 from ingest.schema import TABLES
 from ingest.schema.runs import RESULTS

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from ingest.normalise.cells import by_value, per_distinct
+from ingest.normalise.cells.parsing import by_value, per_distinct
 from ingest.vocabulary.headers import map_key
 
 EMPTY = "{}"

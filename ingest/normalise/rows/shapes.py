@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import polars as pl
 
 from ingest.errors import SourceError
-from ingest.normalise.cells import by_value
-from ingest.normalise.columns import Plan
-from ingest.normalise.cross_checks import Check, shipped
-from ingest.normalise.switches import switch
+from ingest.normalise.cells.parsing import by_value
+from ingest.normalise.cells.switches import switch
+from ingest.normalise.layout.columns import Plan
+from ingest.normalise.rows.cross_checks import Check, shipped
 from ingest.vocabulary.headers import meaning
 from ingest.vocabulary.model_shape import shape_of
 from ingest.vocabulary.names import canonical

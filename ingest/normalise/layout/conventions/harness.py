@@ -7,10 +7,10 @@ from operator import or_
 
 import polars as pl
 
-from ingest.normalise import maps
-from ingest.normalise.cells import Distinct, per_distinct
-from ingest.normalise.conventions.convention import Context, Convention
-from ingest.normalise.switches import kernel_list, switch
+from ingest.normalise.cells import maps
+from ingest.normalise.cells.parsing import Distinct, per_distinct
+from ingest.normalise.cells.switches import kernel_list, switch
+from ingest.normalise.layout.conventions.convention import Context, Convention
 from ingest.records import DTYPES
 from ingest.schema import TABLES, Column
 from ingest.vocabulary.headers import header_key, meaning

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from ingest.normalise.conventions.convention import Context, Convention
+from ingest.normalise.layout.conventions.convention import Context, Convention
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import header_key
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from ingest.normalise.columns import is_results_header
+from ingest.normalise.layout.columns import is_results_header
 from ingest.records import LINE, RAW, SOURCE, reject, rejects
 from ingest.vocabulary.headers import meaning
 

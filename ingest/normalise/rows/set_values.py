@@ -6,11 +6,11 @@ from functools import lru_cache
 import polars as pl
 
 from ingest.errors import UsageError
-from ingest.normalise.cells import clean_text
-from ingest.normalise.dates import parse_dates
-from ingest.normalise.maps import with_entries
-from ingest.normalise.numbers import check_range, parse_numbers
-from ingest.normalise.switches import kernel_list, switch
+from ingest.normalise.cells.dates import parse_dates
+from ingest.normalise.cells.maps import with_entries
+from ingest.normalise.cells.numbers import check_range, parse_numbers
+from ingest.normalise.cells.parsing import clean_text
+from ingest.normalise.cells.switches import kernel_list, switch
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import DTYPES, SOURCE, Sheet
 from ingest.schema import TABLES, Column

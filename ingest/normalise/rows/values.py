@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ingest.normalise import keys, maps, switches
-from ingest.normalise.cells import MISSING, Distinct, by_value, clean_text, faults
-from ingest.normalise.columns import Plan
-from ingest.normalise.compound import holds_more_than_a_card
-from ingest.normalise.dates import parse_dates
-from ingest.normalise.numbers import Columns, check_range, parse_numbers
+from ingest.normalise.cells import maps, switches
+from ingest.normalise.cells.compound import holds_more_than_a_card
+from ingest.normalise.cells.dates import parse_dates
+from ingest.normalise.cells.numbers import Columns, check_range, parse_numbers
+from ingest.normalise.cells.parsing import MISSING, Distinct, by_value, clean_text, faults
+from ingest.normalise.layout.columns import Plan
+from ingest.normalise.rows import keys
 from ingest.options import Options
 from ingest.records import LINE, SOURCE, Sheet
 from ingest.schema import TABLES

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ingest.normalise.conventions import harness, hf_trainer, nanotron, recipes
-from ingest.normalise.conventions.convention import NO_CONVENTION, Convention
+from ingest.normalise.layout.conventions import harness, hf_trainer, nanotron, recipes
+from ingest.normalise.layout.conventions.convention import NO_CONVENTION, Convention
 from ingest.vocabulary.headers import header_key
 
 # A table follows the first that applies.

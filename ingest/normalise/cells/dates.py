@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ingest.normalise.cells import FAULTS, MISSING
+from ingest.normalise.cells.parsing import FAULTS, MISSING
 from ingest.options import Options
 
 _TIME = (

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ingest.normalise.columns import headers_of
-from ingest.normalise.compound import is_speed
+from ingest.normalise.cells.compound import is_speed
+from ingest.normalise.layout.columns import headers_of
 from ingest.options import Options
 from ingest.schema import TABLES
 from ingest.schema.runs import RESULTS

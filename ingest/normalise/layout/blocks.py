@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from ingest.normalise.numbers import has_marks
-from ingest.normalise.odd_lines import mend, oddly_quoted
+from ingest.normalise.cells.numbers import has_marks
+from ingest.normalise.layout.odd_lines import mend, oddly_quoted
 from ingest.records import LINE, RAW, SOURCE, Block, Sheet
 
 # Polars pads a short line and cuts a long one. So each line is given one more cell, which is in its place only

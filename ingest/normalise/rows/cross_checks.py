@@ -8,8 +8,8 @@ from functools import cache
 
 import polars as pl
 
-from ingest.normalise.cells import by_value
-from ingest.normalise.columns import Plan
+from ingest.normalise.cells.parsing import by_value
+from ingest.normalise.layout.columns import Plan
 from ingest.records import Note
 from ingest.vocabulary.facts import facts
 from ingest.vocabulary.names import canonical

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.normalise.cells import clean_text
+from ingest.normalise.cells.parsing import clean_text
 
 _SWITCH = {
     **dict.fromkeys(["true", "t", "yes", "y", "on", "enabled", "1", "wahr", "vrai", "✓", "✔", "✅"], True),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from ingest.errors import did_you_mean
-from ingest.normalise.columns import Plan, doubts
-from ingest.normalise.cross_checks import DATA_PARALLEL
-from ingest.normalise.set_values import split_given
+from ingest.normalise.layout.columns import Plan, doubts
+from ingest.normalise.rows.cross_checks import DATA_PARALLEL
+from ingest.normalise.rows.set_values import split_given
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import Note, Sheet
 from ingest.schema import TABLES

@@ -1,0 +1,1 @@
+"""Find where a sheet has its columns, its rows and its runs."""

@@ -1,0 +1,1 @@
+"""Complete, check and key the typed rows."""
