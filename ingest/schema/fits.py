@@ -1,4 +1,4 @@
-"""What predictions have learnt from the runs. `warehouse/write/fitting/` makes these tables."""
+"""What predictions have learnt from the runs. `warehouse/predict/` makes these tables."""
 
 from ingest.schema.model import Column, Table
 

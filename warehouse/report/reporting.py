@@ -18,11 +18,11 @@ from warehouse.report.content.choice import following
 from warehouse.report.content.findings import findings
 from warehouse.report.content.model import Report, Result
 from warehouse.report.content.runs import shown_runs
+from warehouse.report.content.spec_file import read_spec
 from warehouse.report.page.folder import Marker, ReportFolder
 from warehouse.report.page.markdown import as_markdown_report
 from warehouse.report.source import Source
 from warehouse.report.spec import OVERVIEW, Section, Spec
-from warehouse.report.spec.toml_file import read_spec
 from warehouse.sqlfiles.questions import saved_queries
 from warehouse.store.location import PathLike
 from warehouse.text.formats import as_csv

@@ -12,7 +12,6 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from ingest.readers.training import trainers as package
 from ingest.readers.training.trainer import Facts
 
 Record = Mapping[str, Any]
@@ -41,6 +40,7 @@ class TrainerFiles:
 
 @cache
 def trainers() -> list[TrainerFiles]:
+    package = import_module(f"{__package__}.trainers")
     modules = (import_module(f"{package.__name__}.{each.name}") for each in iter_modules(package.__path__))
     return [module.FILES for module in modules if hasattr(module, "FILES")]
 

@@ -1,8 +1,8 @@
 import pytest
 
 from warehouse.report import write_report
+from warehouse.report.content.spec_file import read_spec
 from warehouse.report.spec import OVERVIEW
-from warehouse.report.spec.toml_file import read_spec
 from warehouse.sqlfiles.questions import saved_queries
 
 FASTEST = '[[section]]\nquery = "fastest"\n'
