@@ -26,10 +26,14 @@ def now() -> datetime:
 class Draft:
     """The caller holds the writer's lock. With `scratch`, new files go there and it cannot be published."""
 
-    def __init__(self, base: Snapshot, scratch: Path | None = None) -> None:
+    def __init__(self, base: Snapshot, scratch: Path | None = None, start: Snapshot | None = None) -> None:
+        """It follows `base`, and at first holds what `start` holds, by default the same."""
         self.base = base
         self.root = base.root
-        self.restore(base)
+        self.is_dry_run = scratch is not None
+        self._hold(base)
+        if start:
+            self._hold(start)
         self._folder = str(scratch / "draft") if scratch else folder_of(base.number + 1)
         self._count = 0
         # Files that were taken out are deleted last, since earlier states of this draft may still be read.
@@ -88,10 +92,10 @@ class Draft:
         self.add(name, rows)
 
     def remember(self, state: IngestState) -> None:
-        self._state_file: str | None = f"{self._folder}/memory.json"
-        disk.write(self.root / self._folder / "memory.json", state.to_json())
+        self._state_file: str | None = f"{self._folder}/state.json"
+        disk.write(self.root / self._folder / "state.json", state.to_json())
 
-    def restore(self, earlier: Snapshot) -> None:
+    def _hold(self, earlier: Snapshot) -> None:
         """Hold what a snapshot holds, less the derived tables that this release does not make."""
         known = {name for name in earlier.tables if table_of(name) in TABLES}
         if newer := earlier.tables.keys() - known - earlier.derivations.keys():
@@ -104,14 +108,16 @@ class Draft:
         }
         self.derivations: dict[str, str] = dict(earlier.derivations)
         self.derived_by: str | None = earlier.derived_by
-        self._state_file = earlier.memory
+        self._state_file = earlier.state_file
+        self.format: int = earlier.format
 
     def snapshot(self) -> Snapshot:
         return Snapshot(
             self.root,
             self.base.number + 1,
             tables={name: list(parts) for name, parts in sorted(self.tables.items()) if parts},
-            memory=self._state_file,
+            state_file=self._state_file,
+            format=self.format,
             derivations=dict(self.derivations),
             derived_by=self.derived_by,
         )

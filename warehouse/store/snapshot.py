@@ -8,7 +8,7 @@ from pathlib import Path
 from ingest.errors import TunehouseError, UsageError
 from ingest.schema import TABLES
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 SNAPSHOTS = "snapshots"
 # It lies beside the snapshots, since an ingest that stores nothing makes none.
@@ -38,11 +38,13 @@ class Snapshot:
     # By table. `held(table)` has the copies of rows that a second source also brought.
     tables: dict[str, list[Part]] = field(default_factory=dict)
     # The file of `IngestState`.
-    memory: str | None = None
+    state_file: str | None = None
     # For each derived table, a hash of the SQL and the files that it was made from.
     derivations: dict[str, str] = field(default_factory=dict)
     # A checksum of the code that last made the derived tables.
     derived_by: str | None = None
+    # An earlier one is read as it is, and migrated by the next write.
+    format: int = FORMAT
 
     def parts(self, table: str) -> list[Part]:
         if table == REFUSED and (self.root / f"{REFUSED}.parquet").exists():
@@ -57,11 +59,12 @@ class Snapshot:
         return sum(self.rows(name) for name, table in TABLES.items() if table.kind == "keyed")
 
     def files(self) -> set[str]:
-        return {part.path for parts in self.tables.values() for part in parts} | {self.memory or ""} - {""}
+        paths = {part.path for parts in self.tables.values() for part in parts}
+        return paths | {self.state_file} if self.state_file else paths
 
     def to_json(self) -> bytes:
         fields = {name: value for name, value in asdict(self).items() if name != "root"}
-        return json.dumps({"format": FORMAT, **fields}, indent=1).encode()
+        return json.dumps({"format": self.format, **fields}, indent=1).encode()
 
 
 def held(table: str) -> str:
@@ -85,12 +88,14 @@ def folder_of(number: int) -> str:
 def _read(root: Path, path: Path) -> Snapshot:
     try:
         fields = json.loads(path.read_bytes())
-        if (version := fields.pop("format")) > FORMAT:
+        if (version := fields["format"]) > FORMAT:
             raise TunehouseError(
                 f"The warehouse at {root} has format {version}, and this Tunehouse reads up to format {FORMAT}. "
                 "Upgrade Tunehouse. Nothing was changed."
             )
         tables = {name: [Part(**part) for part in parts] for name, parts in fields.pop("tables").items()}
+        if "memory" in fields:  # Its name before format 3.
+            fields["state_file"] = fields.pop("memory")
         return Snapshot(root, tables=tables, **fields)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         is_current = path == root / MANIFEST

@@ -42,9 +42,9 @@ class IngestState:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "IngestState":
-        if snapshot.memory is None:
+        if snapshot.state_file is None:
             return cls()
-        path = snapshot.root / snapshot.memory
+        path = snapshot.root / snapshot.state_file
         try:
             return cls(**json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):

@@ -1,7 +1,7 @@
 """Whether the stored derived tables were made by the code that is installed."""
 
 from ingest.version import checksum_of
-from warehouse.store.snapshot import Snapshot
+from warehouse.store.snapshot import FORMAT, Snapshot
 
 
 def deriving_code() -> str:
@@ -11,4 +11,4 @@ def deriving_code() -> str:
 
 
 def is_outdated(snapshot: Snapshot) -> bool:
-    return bool(snapshot.number) and snapshot.derived_by != deriving_code()
+    return bool(snapshot.number) and (snapshot.format, snapshot.derived_by) != (FORMAT, deriving_code())

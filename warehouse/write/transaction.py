@@ -39,12 +39,14 @@ def writing(root: Path, notify: Notify) -> Iterator[Snapshot]:
 
 
 @contextmanager
-def drafting(base: Snapshot, scratch: Path | None = None) -> Iterator["Draft"]:
-    """A draft that is deleted unless it was published."""
+def drafting(base: Snapshot, scratch: Path | None = None, start: Snapshot | None = None) -> Iterator["Draft"]:
+    """A draft of the current format, which is deleted unless it was published. `start` is as for `Draft`."""
     from warehouse.store.draft import Draft
+    from warehouse.write.migrate import migrate
 
-    draft = Draft(base, scratch)
+    draft = Draft(base, scratch, start)
     try:
+        migrate(draft)
         yield draft
     finally:
         # What stays is deleted by the next writer.

@@ -18,7 +18,7 @@ from tests.warehouse.write.faults import full_disk, injected
 from warehouse import TunehouseError, Warehouse
 from warehouse.engine import shell_file
 from warehouse.store import cleanup
-from warehouse.write.checks import damage
+from warehouse.store.damage import damage
 
 # What is done, and the rates that the warehouse then holds. Before, it holds 1 to 4, in four files.
 WORK = {

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from tests.support import one, run, write_rows
 from warehouse import TunehouseError, Warehouse
+from warehouse.cli import cli as commands
 from warehouse.store import cleanup
 from warehouse.store.snapshot import FORMAT
 
@@ -52,12 +55,12 @@ def test_check_names_the_sources_to_ingest_again(load, warehouse, cli, tmp_path,
     assert warehouse.check().is_sound
 
 
-@pytest.mark.parametrize("lost", ["sources-*.parquet", "memory.json", "rejects-*.parquet"])
+@pytest.mark.parametrize("lost", ["sources-*.parquet", "state.json", "rejects-*.parquet"])
 def test_the_ledger_can_be_lost_too(load, warehouse, tmp_path, lost):
     load([run(), run(num_gpus=0)], "a.csv")
     next(warehouse.path.glob(f"snapshots/*/{lost}")).unlink()
     assert warehouse.check(repair=True).sources_to_ingest == (
-        [] if lost == "memory.json" else [str(tmp_path / "a.csv")]
+        [] if lost == "state.json" else [str(tmp_path / "a.csv")]
     )
     warehouse.ingest()
     assert one(warehouse, "SELECT count(*), (SELECT count(*) FROM rejects WHERE is_latest) FROM runs") == (
@@ -188,3 +191,19 @@ def test_remove_counts_what_the_views_lose(examples, cli, warehouse):
 def test_a_misspelt_warehouse_is_told_and_not_made(cli, warehouse, command):
     assert "never been written" in cli(*command.split()).output
     assert not warehouse.path.exists()
+
+
+@pytest.mark.parametrize(
+    "address", ["s3://bucket/x", "gs://b", "https://me:pw@host/w", Path("s3://bucket/x")]
+)
+def test_an_address_is_not_a_folder(address, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TunehouseError, match="cannot be at an address") as refusal:
+        Warehouse(address)
+    assert "pw" not in str(refusal.value)
+    monkeypatch.setenv("TUNEHOUSE_DIR", str(address))
+    for flags in ([], ["--warehouse", str(address)]):
+        result = CliRunner().invoke(commands, ["ingest", "--examples", *flags], catch_exceptions=False)
+        assert (result.exit_code, "cannot be at an address" in result.stderr) == (2, True)
+    assert list(tmp_path.iterdir()) == []
+    assert Warehouse("./s3:/x").path == tmp_path / "s3:/x"

@@ -11,10 +11,11 @@ from ingest.files.discover import EXAMPLES, STDIN
 from ingest.schema import TABLES
 from warehouse.engine.catalog import file_pattern
 from warehouse.engine.session import Session
+from warehouse.store.damage import damage
 from warehouse.store.snapshot import Part, Snapshot, held
 from warehouse.store.state import IngestState, KnownFile
 from warehouse.store.upgrades import is_outdated
-from warehouse.write.checks import damage, failed_checks
+from warehouse.write.checks import failed_checks
 from warehouse.write.resolve.run_ids import LAPSED
 from warehouse.write.transaction import Notify, commit, drafting, writing
 
@@ -74,8 +75,10 @@ def _intact(snapshot: Snapshot) -> tuple[Snapshot, list[str]]:
     try:
         IngestState.of(snapshot)
     except TunehouseError:
-        problems.append(f"{snapshot.memory} is missing or damaged. It held the remembered paths and options.")
-        snapshot = replace(snapshot, memory=None)
+        problems.append(
+            f"{snapshot.state_file} is missing or damaged. It held the remembered paths and options."
+        )
+        snapshot = replace(snapshot, state_file=None)
     return replace(snapshot, tables=tables), problems
 
 
@@ -141,9 +144,9 @@ def repair(root: Path, notify: Notify) -> Findings:
                     base = commit(draft, "upgrade", notify)
             return _of_rows(base)
         incomplete = _incomplete_paths(base, intact)
-        state = IngestState.of(intact) if intact.memory else _state_from_sources(intact)
-        with drafting(base) as draft:
-            draft.restore(replace(intact, derivations=dict.fromkeys(intact.derivations, "")))
+        state = IngestState.of(intact) if intact.state_file else _state_from_sources(intact)
+        start = replace(intact, derivations=dict.fromkeys(intact.derivations, ""))
+        with drafting(base, start=start) as draft:
             restore_copies(draft)
             for path in incomplete:
                 if known := state.files.get(path):

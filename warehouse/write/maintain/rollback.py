@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ingest.errors import TunehouseError
+from warehouse.store.damage import damage
 from warehouse.store.snapshot import Snapshot, as_of
-from warehouse.write.checks import damage
 from warehouse.write.transaction import Notify, commit, drafting, require_written, writing
 
 
@@ -17,7 +17,6 @@ def rollback(root: Path, to: int | str | None, notify: Notify) -> int:
         for part in (part for parts in earlier.tables.values() for part in parts):
             if fault := damage(earlier, part):
                 raise TunehouseError(f"Cannot go back to snapshot {earlier.number}: {part.path} {fault}.")
-        with drafting(base) as draft:
-            draft.restore(earlier)
+        with drafting(base, start=earlier) as draft:
             commit(draft, f"rollback to {earlier.number}", notify)
         return earlier.number

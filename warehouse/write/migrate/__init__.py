@@ -1,0 +1,16 @@
+"""Bring a draft that began from a snapshot of an earlier format to the current one, before any other change."""
+
+from collections.abc import Callable
+
+from warehouse.store.draft import Draft
+from warehouse.store.snapshot import FORMAT
+
+# In order. Each runs once on what format 1 or 2 stored, and keeps every run's id.
+STEPS: tuple[Callable[[Draft], None], ...] = ()
+
+
+def migrate(draft: Draft) -> None:
+    if draft.format < FORMAT:
+        for step in STEPS:
+            step(draft)
+        draft.format = FORMAT
