@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.run_folder.gpu_readings import Reading, gpu_facts
+from ingest.readers.run_folder.gpu_samples import GpuSample, gpu_facts
 from ingest.readers.run_folder.tracked import Point, history_of, plain_name, tracked, tracked_runs, unknown
 from ingest.readers.training.statements.statement import Statement
 from ingest.records import Piece, Reader
@@ -27,11 +27,11 @@ _GPU_METRICS = {
 _GPU_METRIC = re.compile(rf"system/gpu_(\d+)_({'|'.join(_GPU_METRICS)})")
 
 
-def gpu_reading(point: Point) -> Reading | None:
+def gpu_sample(point: Point) -> GpuSample | None:
     if not (match := _GPU_METRIC.fullmatch(point.name)):
         return None
     column, scale = _GPU_METRICS[match[2]]
-    return Reading(point.wall_time, int(match[1]), column, point.value * scale)
+    return GpuSample(point.wall_time, int(match[1]), column, point.value * scale)
 
 
 def _statements(database: "sqlite3.Connection") -> Iterator[Statement | None]:
@@ -49,7 +49,7 @@ def _statements(database: "sqlite3.Connection") -> Iterator[Statement | None]:
         ]
         history = history_of(point for point in points if not point.name.startswith("system/"))
         # MLflow's own name is left out: it is drawn with the run's seed, so a whole sweep may have one.
-        facts = {"tracker_id": run} | gpu_facts(filter(None, map(gpu_reading, points)), history)
+        facts = {"tracker_id": run} | gpu_facts(filter(None, map(gpu_sample, points)), history)
         yield tracked(
             "mlflow",
             config,

@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from ingest.errors import SourceError
 from ingest.files.document import Document
 from ingest.files.foreign import MLFLOW_FILE
-from ingest.readers.run_folder.gpu_readings import summarised
-from ingest.readers.run_folder.mlflow_db import ENDINGS, gpu_reading
+from ingest.readers.run_folder.gpu_samples import summarised
+from ingest.readers.run_folder.mlflow_db import ENDINGS, gpu_sample
 from ingest.readers.run_folder.tracked import TRAINER_ARGUMENT, Point, ending_of_trainer
 from ingest.readers.run_folder.trainer_config import yaml_of
+from ingest.readers.training.lookups import as_number
 from ingest.readers.training.statements.hf_history import TOKEN_KEYS, hf_statement
 from ingest.readers.training.statements.statement import Statement, stated
-from ingest.readers.training.trainer_files import as_number
 from ingest.records import Note, Piece, Reader
 from ingest.vocabulary.config_keys import facts_of
 
@@ -50,7 +50,7 @@ def _metric(document: Document, name: str) -> Statement:
         ]
     except ValueError:
         raise SourceError("a line is not a time, a value and a step. Copy the file again.") from None
-    if readings := list(filter(None, map(gpu_reading, points))):
+    if readings := list(filter(None, map(gpu_sample, points))):
         column = readings[0].column
         return Statement("mlflow", {column: summarised(column, [each.value for each in readings])})
     if name in ("loss", *TOKEN_KEYS):

@@ -8,9 +8,10 @@ from typing import Any
 
 from ingest.files.document import Document
 from ingest.readers.in_logs import CUT_LINE
+from ingest.readers.training.known import by_step
 from ingest.readers.training.statements.recorded import statements_of
 from ingest.readers.training.statements.statement import in_folder, stated
-from ingest.readers.training.trainer_files import TrainerFiles, by_step
+from ingest.readers.training.trainer import Trainer
 from ingest.records import Piece, Reader, reject, rejects
 
 _PAIRS = re.compile(r"Step (\d+) \| ((?:[^\s:]+:\S+ ?)+)")
@@ -27,7 +28,7 @@ def _record(line: str) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _trainer(document: Document) -> TrainerFiles | None:
+def _trainer(document: Document) -> Trainer | None:
     """A table of results may have a column with the same name, but has no step beside it."""
     if not document.head.startswith(("{", "Step ")) or "|Loss: " in document.head:  # The latter is a console.
         return None
@@ -54,7 +55,7 @@ def _read(document: Document) -> Iterator[Piece]:
     if unended.strip() and not is_whole:
         yield CUT_LINE
     yield rejects(bad)
-    form = f"{trainer.identity.get('wrapper', trainer.identity['framework'])} steps"
+    form = f"{trainer.name} steps"
     levels_up = in_folder(document) + (os.path.basename(os.path.dirname(document.path)) == "logs")
     yield from stated(document, statements_of(form, trainer, {}, records, levels_up=levels_up))
 

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from ingest.errors import UnrecognisedError
 from ingest.files.document import Document
+from ingest.readers.training.known import by_config, by_step
+from ingest.readers.training.lookups import Record
 from ingest.readers.training.statements.hf_history import hf_statement
 from ingest.readers.training.statements.recorded import statements_of
 from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer import Facts
-from ingest.readers.training.trainer_files import Record, by_config, by_step
 from ingest.records import Note, Piece
 from ingest.vocabulary.config_keys import facts_of
 
@@ -76,7 +77,7 @@ def tracked(
     facts = facts | (configured or {})
     is_started = configured is not None and not history
     trainer = next(filter(None, map(by_step, history)), None)
-    if trainer and "wrapper" not in trainer.identity:
+    if trainer and not trainer.wraps:
         fields.pop("records_end", None)
         return statements_of(form, trainer, facts, history, **fields)[0]
     if facts.get("framework", "transformers") != "transformers":

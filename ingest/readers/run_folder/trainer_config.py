@@ -1,4 +1,4 @@
-"""The YAML or JSON config of a trainer. It makes no run, and lends its facts to the run that it started."""
+"""The YAML or JSON config of a trainer. It makes no run, and gives its facts to the run that it started."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from typing import Any
 
 from ingest.errors import SourceError
 from ingest.files.document import Document
+from ingest.readers.training.known import by_config
 from ingest.readers.training.statements.statement import Statement, in_folder, stated
-from ingest.readers.training.trainer_files import by_config
 from ingest.records import Piece, Reader
 
 _YAML_KEYS = re.compile(r"^[\"']?(\w+)[\"']?:", re.MULTILINE)

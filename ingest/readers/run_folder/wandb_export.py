@@ -10,8 +10,8 @@ from datetime import datetime
 from ingest.files.document import Document
 from ingest.readers.run_folder.tracked import SUMMARY, TRAINER_ARGUMENT, tracked, tracked_runs
 from ingest.readers.run_folder.wandb_log import summary_row
+from ingest.readers.training.known import by_step
 from ingest.readers.training.statements.statement import Statement
-from ingest.readers.training.trainer_files import by_step
 from ingest.records import Piece, Reader, reject, rejects
 from ingest.vocabulary.config_keys import whole_number
 

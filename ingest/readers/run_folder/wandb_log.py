@@ -10,7 +10,7 @@ from functools import cache
 from typing import IO, Any
 
 from ingest.files.document import Document
-from ingest.readers.run_folder.gpu_readings import Reading, gpu_facts
+from ingest.readers.run_folder.gpu_samples import GpuSample, gpu_facts
 from ingest.readers.run_folder.protobuf_schema import message_class
 from ingest.readers.run_folder.tracked import (
     SUMMARY,
@@ -20,9 +20,9 @@ from ingest.readers.run_folder.tracked import (
     tracked_runs,
     unknown,
 )
+from ingest.readers.training.lookups import Record, as_number
 from ingest.readers.training.statements.statement import Statement
 from ingest.readers.training.trainer import Facts
-from ingest.readers.training.trainer_files import Record, as_number
 from ingest.readers.training.trainers.failures import ending_of
 from ingest.records import Note, Piece, Reader
 
@@ -148,7 +148,7 @@ class _Training:
 class _Run:
     facts: Facts = field(default_factory=dict)
     trainings: list[_Training] = field(default_factory=lambda: [_Training({}, None)])
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[GpuSample] = field(default_factory=list)
     ending: str | None = None
 
     def take(self, record: Any) -> None:
@@ -167,7 +167,7 @@ class _Run:
                 if (match := _GPU_METRIC.fullmatch(name)) and (number := as_number(value)) is not None:
                     column, scale = _GPU_METRICS[match[2]]
                     time = record.stats.timestamp.seconds
-                    self.readings.append(Reading(time, int(match[1]), column, number * scale))
+                    self.readings.append(GpuSample(time, int(match[1]), column, number * scale))
         elif record.HasField("config"):
             update = _values(record.config.item)
             if TRAINER_ARGUMENT in update and TRAINER_ARGUMENT in training.config and training.history:

@@ -1,1 +1,1 @@
-"""What trainers, and the tools that watch them, write. A new trainer is one module and a line in `console`."""
+"""What trainers, and the tools that watch them, write. A new trainer is one module in `trainers/`."""

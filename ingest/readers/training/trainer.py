@@ -1,11 +1,13 @@
-"""How a trainer's console output is described: patterns for its steps, its facts and its events."""
+"""How a trainer is described: patterns for its console, and how to read its config and its records of steps."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
+from ingest.readers.training.lookups import Record
 from ingest.schema.logs import TRAINER_LOGS
 from ingest.vocabulary.config_keys import Facts, whole_number
 
@@ -34,10 +36,10 @@ class Mark:
 class Trainer:
     name: str
     # Every line of interest holds one of these. No other line meets a pattern.
-    literals: tuple[str, ...]
+    literals: tuple[str, ...] = ()
     # A pattern that only this trainer's logs match, and literals of which each match holds one.
-    evidence: str
-    evidence_literals: tuple[str, ...]
+    evidence: str = NEVER
+    evidence_literals: tuple[str, ...] = ()
     # The pattern of a step's line, and its fields: `progress`, which grows from step to step, any of
     # `recorder.FIELDS`, `is_summary` for a line that only sums up others, and `_helpers` for `completed`.
     step: str = NEVER
@@ -72,6 +74,24 @@ class Trainer:
     is_library: bool = False
     # The trainer inside it, whose run its lines belong to. Its `fields` are laid over that one's.
     wraps: str | None = None
+
+    # The same config lies in a YAML file and in a tracker. It is the trainer's if it has all the top-level keys
+    # of one of these groups.
+    config_keys: tuple[tuple[str, ...], ...] = ()
+    read_config: Callable[[Record], Facts] = lambda config: {}
+    # Names under which the trainer itself saves its config in the run's folder.
+    saved_configs: tuple[str, ...] = ()
+    # The same record is a line of a step file and a row of a tracker's history. It is the trainer's if it has this key.
+    step_key: str | None = None
+    # A record in the keys of a Statement's steps, or for a wrapper in those of Trainer's history.
+    read_step: Callable[[Record], dict[str, Any]] = dict
+    # Whether a record is the one that the trainer writes when it has finished.
+    is_last: Callable[[Record], bool] = lambda record: False
+
+    @property
+    def identity(self) -> Facts:
+        """What any file of the trainer says."""
+        return {"framework": self.wraps, "wrapper": self.name} if self.wraps else {"framework": self.name}
 
     def mark(self, text: str) -> Mark | None:
         for pattern, event in self.marks.items():

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any
 
+from ingest.readers.training.lookups import Record
 from ingest.readers.training.statements.hf_history import hf_statement
 from ingest.readers.training.statements.statement import Statement, Step
-from ingest.readers.training.trainer import Facts
-from ingest.readers.training.trainer_files import Record, TrainerFiles
+from ingest.readers.training.trainer import Facts, Trainer
 from ingest.vocabulary.config_keys import figure
 
 
 def statements_of(
-    form: str, trainer: TrainerFiles, facts: Facts, records: Sequence[Record], **fields: Any
+    form: str, trainer: Trainer, facts: Facts, records: Sequence[Record], **fields: Any
 ) -> list[Statement]:
     """One for each run. A trainer appends to its file, so a record after a run's last one begins the next."""
     runs: list[list[Record]] = [[]]
@@ -29,9 +29,9 @@ def statements_of(
 
 
 def _statement(
-    form: str, trainer: TrainerFiles, facts: Facts, records: Sequence[Record], fields: dict[str, Any]
+    form: str, trainer: Trainer, facts: Facts, records: Sequence[Record], fields: dict[str, Any]
 ) -> Statement:
-    if "wrapper" in trainer.identity:
+    if trainer.wraps:
         history: list[Record] = [
             trainer.read_step(each) | {"source_line": each.get("source_line")} for each in records
         ]

@@ -1,5 +1,6 @@
 """What one file says about one run. Readers make statements, and those of many files are stored together."""
 
+import math
 import os
 import socket
 import time
@@ -17,7 +18,7 @@ from ingest.options import Options
 from ingest.readers.training.statements.given import readings
 from ingest.readers.training.statements.logged_run import LoggedRun, known
 from ingest.readers.training.statements.recorder import FIELDS, Recorder
-from ingest.readers.training.trainer import NEVER, Facts, Trainer
+from ingest.readers.training.trainer import Facts, Trainer
 from ingest.records import Batch, Item, Note, Piece
 from ingest.vocabulary.config_keys import figure
 from ingest.vocabulary.folder_names import levels_below_run
@@ -58,32 +59,42 @@ def in_folder(document: Document) -> int:
     return levels_below_run(document.path)
 
 
+@dataclass(frozen=True)
+class Unfinished(Note):
+    """A file without the end that it always gets. Whether its writer is gone is not in its bytes."""
+
+    text: str = "Its run has no end: it is still running, or it has just crashed."
+    is_provisional: bool = True
+    # The host and the process that wrote it.
+    writer: tuple[str, int] | None = None
+    # In Unix seconds. A silence until then means that the writer is gone.
+    gone_after: float = math.inf
+
+
 def stated(document: Document, statements: list[Statement]) -> Iterator[Piece]:
     for statement in statements:
         if statement.records_end and not statement.ending:
-            if _is_abandoned(statement):
+            unfinished = Unfinished(writer=statement.writer, gone_after=_gone_after(statement))
+            if is_abandoned(unfinished):
                 statement.ending = "crash"
             else:
-                yield Note(
-                    "Its run has no end: it is still running, or it has just crashed.", is_provisional=True
-                )
+                yield unfinished
     if statements:
         yield Item((document.path, statements), _parse)
 
 
-def _is_abandoned(statement: Statement) -> bool:
-    host, process = statement.writer or (None, None)
-    if (
-        host == socket.gethostname()
-        and os.path.isdir("/proc/self")
-        and not os.path.exists(f"/proc/{process}")
-    ):
-        return True
+def is_abandoned(file: Unfinished) -> bool:
+    host, process = file.writer or (None, None)
+    is_here = host == socket.gethostname() and os.path.isdir("/proc/self")
+    return (is_here and not os.path.exists(f"/proc/{process}")) or time.time() > file.gone_after
+
+
+def _gone_after(statement: Statement) -> float:
     moments = [statement.started_at, *(step.get("wall_time") for step in statement.steps)]
     times = sorted(filter(None, map(figure, moments)))
     # By default Trainer logs once in 500 steps, so before the first step nothing tells how long is too long.
     gap = max((later - earlier for earlier, later in pairwise(times)), default=0.6 * _HOUR)
-    return bool(times) and time.time() - times[-1] > max(10 * gap, _HOUR / 2)
+    return times[-1] + max(10 * gap, _HOUR / 2) if times else math.inf
 
 
 def _parse(items: list[tuple[str, tuple[str, list[Statement]]]], options: Options) -> Iterator[Batch | Note]:
@@ -119,7 +130,7 @@ def record(recorder: Recorder, statements: list[tuple[Any, Statement]]) -> Itera
 
 @cache
 def _trainer(framework: str, logs_totals: bool) -> Trainer:
-    return Trainer(framework, (), NEVER, (), logs_totals=logs_totals)
+    return Trainer(framework, logs_totals=logs_totals)
 
 
 def _add(recorder: Recorder, source_id: str | None, statement: Statement) -> list[Step]:

@@ -3,8 +3,8 @@
 import re
 from datetime import datetime
 
+from ingest.readers.training.lookups import Record, as_number, found, is_on, renamed
 from ingest.readers.training.trainer import NUMBER, Facts, Trainer, number
-from ingest.readers.training.trainer_files import Record, TrainerFiles, as_number, found, is_on, renamed
 from ingest.vocabulary.config_keys import facts_of
 
 _STEP = rf"step \d+ \| epoch \d+ \| .*\| tps {NUMBER}"
@@ -38,6 +38,25 @@ def _settle(facts: Facts) -> Facts:
     if "_pack" in facts:
         said |= {"seq_len": int(facts["_pack"]), "settings.packing": True}
     return facts | said
+
+
+def _read_config(config: Record) -> Facts:
+    facts = facts_of({path: found(config, path) for path in _NAMES}, _NAMES)
+    if any(key.partition(".")[0] == "peft" and is_on(value) for key, value in config.items()):
+        facts["method"] = "lora"
+    elif "model" in facts:
+        facts["method"] = "full"
+    if pack := as_number(found(config, "packed_sequence.packed_sequence_size")):
+        facts |= facts_of({"max_length": pack, "packing": True})
+    return facts
+
+
+def _read_step(record: Record) -> dict[str, float]:
+    names = {"step": "step", "wall_time": "wall_time", "loss": "logged_loss", "mem": "logged_memory_gib"}
+    step = renamed(record, names | {"tps": "logged_job_rate", "tps_per_gpu": "logged_device_rate"})
+    if re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", stamp := str(record.get("timestamp"))):
+        step["wall_time"] = datetime.fromisoformat(stamp).timestamp()
+    return step
 
 
 TRAINER = Trainer(
@@ -82,30 +101,6 @@ TRAINER = Trainer(
     warmup_records=0,
     logs_totals=False,
     is_averaged=False,
-)
-
-
-def _read_config(config: Record) -> Facts:
-    facts = facts_of({path: found(config, path) for path in _NAMES}, _NAMES)
-    if any(key.partition(".")[0] == "peft" and is_on(value) for key, value in config.items()):
-        facts["method"] = "lora"
-    elif "model" in facts:
-        facts["method"] = "full"
-    if pack := as_number(found(config, "packed_sequence.packed_sequence_size")):
-        facts |= facts_of({"max_length": pack, "packing": True})
-    return facts
-
-
-def _read_step(record: Record) -> dict[str, float]:
-    names = {"step": "step", "wall_time": "wall_time", "loss": "logged_loss", "mem": "logged_memory_gib"}
-    step = renamed(record, names | {"tps": "logged_job_rate", "tps_per_gpu": "logged_device_rate"})
-    if re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", stamp := str(record.get("timestamp"))):
-        step["wall_time"] = datetime.fromisoformat(stamp).timestamp()
-    return step
-
-
-FILES = TrainerFiles(
-    identity={"framework": "nemo-automodel"},
     config_keys=(("step_scheduler", "model"),),
     read_config=_read_config,
     step_key="num_tokens_per_step",

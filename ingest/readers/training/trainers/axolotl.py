@@ -1,7 +1,7 @@
 """Axolotl, a wrapper of Transformers' Trainer: its YAML config, and the same as it prints it in JSON."""
 
+from ingest.readers.training.lookups import Record, is_on
 from ingest.readers.training.trainer import Facts, Trainer
-from ingest.readers.training.trainer_files import Record, TrainerFiles, is_on
 from ingest.vocabulary.config_keys import facts_of
 
 _NAMES = {
@@ -39,12 +39,6 @@ def _settle(facts: Facts) -> Facts:
     return facts | _read_config(printed) if "base_model" in printed else facts
 
 
-FILES = TrainerFiles(
-    identity={"framework": "transformers", "wrapper": "axolotl"},
-    config_keys=(("base_model", "micro_batch_size"), ("base_model", "sequence_len")),
-    read_config=_read_config,
-)
-
 TRAINER = Trainer(
     name="axolotl",
     wraps="transformers",
@@ -58,4 +52,6 @@ TRAINER = Trainer(
         **{rf'^  "{key}": "?(?P<_{key}>[^",{{\[]+)"?,?$': None for key in _PRINTED},
     },
     settle=_settle,
+    config_keys=(("base_model", "micro_batch_size"), ("base_model", "sequence_len")),
+    read_config=_read_config,
 )

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ingest.readers.training.lookups import Record, is_on, renamed
 from ingest.readers.training.trainer import Facts, Trainer
-from ingest.readers.training.trainer_files import Record, TrainerFiles, is_on, renamed
 from ingest.vocabulary.config_keys import facts_of
 
 _NAMES = {
@@ -59,21 +59,6 @@ def _is_last(record: Record) -> bool:
     return record.get("epoch") is not None and all(record.get(key) is None for key in ("loss", "eval_loss"))
 
 
-FILES = TrainerFiles(
-    identity={"framework": "transformers", "wrapper": "llamafactory"},
-    config_keys=(
-        ("model_name_or_path", "finetuning_type"),
-        ("model_name_or_path", "cutoff_len", "template"),
-        ("finetuning_args", "data_args"),
-    ),
-    read_config=_read_config,
-    saved_configs=("training_args.yaml",),
-    step_key="current_steps",
-    read_step=_read_step,
-    is_last=_is_last,
-)
-
-
 def _settle(facts: Facts) -> Facts:
     method = facts.get("_finetuning", "").lower()
     said = {
@@ -105,4 +90,14 @@ TRAINER = Trainer(
         r"(?P<_liger>Liger kernel has been applied)": None,
     },
     settle=_settle,
+    config_keys=(
+        ("model_name_or_path", "finetuning_type"),
+        ("model_name_or_path", "cutoff_len", "template"),
+        ("finetuning_args", "data_args"),
+    ),
+    read_config=_read_config,
+    saved_configs=("training_args.yaml",),
+    step_key="current_steps",
+    read_step=_read_step,
+    is_last=_is_last,
 )

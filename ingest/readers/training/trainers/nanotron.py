@@ -5,8 +5,8 @@ import re
 
 import polars as pl
 
+from ingest.readers.training.lookups import Record, as_number, found, renamed
 from ingest.readers.training.trainer import TEXT, Facts, Trainer
-from ingest.readers.training.trainer_files import Record, TrainerFiles, as_number, found, renamed
 from ingest.vocabulary.config_keys import facts_of
 
 _SUFFIXES = {"": 1.0, "K": 1e3, "M": 1e6, "B": 1e9, "G": 1e9, "T": 1e12}
@@ -54,35 +54,6 @@ _START = {
     "train_steps": "planned_steps",
 }
 
-TRAINER = Trainer(
-    name="nanotron",
-    literals=("| tokens_per_sec: ", "mbs: ", "ParallelismArgs(", " pp=", " tp=", " dtype=torch.", " run='"),
-    evidence=rf"{_STEP}|mbs: \d+ \| grad_accum: ",
-    evidence_literals=("| tokens_per_sec: ", "| grad_accum: "),
-    step=_STEP,
-    fields={
-        "progress": TEXT.str.extract(r"iteration: (\d+) /").cast(pl.Float64),
-        "logged_seconds": (_value("(?:elapsed_)?time_per_iteration_ms") / 1000).round(9),
-        "logged_job_rate": _value("tokens_per_sec"),
-        "logged_tflops": _value("model_tflops_per_gpu"),
-        "logged_loss": _value("lm_loss"),
-    },
-    whole=r"model_tflops_per_gpu: \S+ \|",
-    marks={
-        # The order of the line's parts differs between releases.
-        r"(?=mbs: \d+ \| grad_accum: )"
-        + "".join(rf"(?=(?:.*\b{theirs}: (?P<{ours}>\d+))?)" for theirs, ours in _START.items())
-        + r"(?=(?:.*start_iteration_step: (?P<is_resumed>[1-9]))?)": "start",
-        r"ParallelismArgs\(dp=(?P<num_replicas>\d+),": None,
-        r"  pp=(?P<pp_size>\d+),$": None,
-        r"  tp=(?P<tp_size>\d+),$": None,
-        r"  dtype=torch\.(?P<dtype>b?float\d\d),$": None,
-        r"  run='(?P<run_name>[\w.+-]{1,100})',$": None,
-    },
-    first_step_facts=_first_step_facts,
-    logs_totals=False,
-    is_averaged=False,
-)
 
 _NAMES = {
     "tokens.micro_batch_size": "micro_batch_size",
@@ -124,8 +95,34 @@ def _read_step(record: Record) -> dict[str, float]:
     return step
 
 
-FILES = TrainerFiles(
-    identity={"framework": "nanotron"},
+TRAINER = Trainer(
+    name="nanotron",
+    literals=("| tokens_per_sec: ", "mbs: ", "ParallelismArgs(", " pp=", " tp=", " dtype=torch.", " run='"),
+    evidence=rf"{_STEP}|mbs: \d+ \| grad_accum: ",
+    evidence_literals=("| tokens_per_sec: ", "| grad_accum: "),
+    step=_STEP,
+    fields={
+        "progress": TEXT.str.extract(r"iteration: (\d+) /").cast(pl.Float64),
+        "logged_seconds": (_value("(?:elapsed_)?time_per_iteration_ms") / 1000).round(9),
+        "logged_job_rate": _value("tokens_per_sec"),
+        "logged_tflops": _value("model_tflops_per_gpu"),
+        "logged_loss": _value("lm_loss"),
+    },
+    whole=r"model_tflops_per_gpu: \S+ \|",
+    marks={
+        # The order of the line's parts differs between releases.
+        r"(?=mbs: \d+ \| grad_accum: )"
+        + "".join(rf"(?=(?:.*\b{theirs}: (?P<{ours}>\d+))?)" for theirs, ours in _START.items())
+        + r"(?=(?:.*start_iteration_step: (?P<is_resumed>[1-9]))?)": "start",
+        r"ParallelismArgs\(dp=(?P<num_replicas>\d+),": None,
+        r"  pp=(?P<pp_size>\d+),$": None,
+        r"  tp=(?P<tp_size>\d+),$": None,
+        r"  dtype=torch\.(?P<dtype>b?float\d\d),$": None,
+        r"  run='(?P<run_name>[\w.+-]{1,100})',$": None,
+    },
+    first_step_facts=_first_step_facts,
+    logs_totals=False,
+    is_averaged=False,
     config_keys=(("general", "parallelism", "tokens"), ("nanotron_config",)),
     read_config=_read_config,
     step_key="lm_loss",

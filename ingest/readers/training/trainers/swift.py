@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from ingest.readers.training.lookups import Record, as_number, is_on
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Trainer, number
-from ingest.readers.training.trainer_files import Record, TrainerFiles, as_number, is_on
 from ingest.vocabulary.config_keys import facts_of
 
 # Each release has one of these for the method.
@@ -58,15 +58,6 @@ def _read_step(record: Record) -> dict[str, Any]:
     }
 
 
-FILES = TrainerFiles(
-    identity={"framework": "transformers", "wrapper": "ms-swift"},
-    config_keys=tuple((key, "output_dir") for key in _METHODS),
-    read_config=_read_config,
-    saved_configs=("args.json", "sft_args.json"),
-    step_key=_PLACE,
-    read_step=_read_step,
-)
-
 _STEP = rf"\{{'loss': '?{NUMBER}.*'{_PLACE}': '\d+/\d+'.*\}}"
 _ELAPSED = TEXT.str.extract(r"'elapsed_time': '([^']+)'")
 _PRINTED = (
@@ -113,4 +104,9 @@ TRAINER = Trainer(
         **{rf"^{key}=(?P<_{key}>[^,]*),$": None for key in _PRINTED},
     },
     settle=_settle,
+    config_keys=tuple((key, "output_dir") for key in _METHODS),
+    read_config=_read_config,
+    saved_configs=("args.json", "sft_args.json"),
+    step_key=_PLACE,
+    read_step=_read_step,
 )

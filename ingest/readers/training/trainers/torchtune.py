@@ -5,8 +5,8 @@ import re
 import polars as pl
 
 from ingest.readers.training.console.progress_bar import bar_fields
+from ingest.readers.training.lookups import Record, found, renamed
 from ingest.readers.training.trainer import Facts, Trainer, number
-from ingest.readers.training.trainer_files import Record, TrainerFiles, found, renamed
 from ingest.vocabulary.config_keys import facts_of
 
 _MODEL = "checkpointer.checkpoint_dir"
@@ -51,15 +51,6 @@ def _read_step(record: Record) -> dict[str, float]:
     }
     return renamed(record, names | measures)
 
-
-FILES = TrainerFiles(
-    identity={"framework": "torchtune"},
-    config_keys=(("checkpointer", "metric_logger", "model"),),
-    read_config=_read_config,
-    saved_configs=("torchtune_config.yaml",),
-    step_key="tokens_per_second_per_gpu",
-    read_step=_read_step,
-)
 
 # The console prints the config as YAML, of which each line is read alone.
 _PRINTED = {
@@ -114,4 +105,9 @@ TRAINER = Trainer(
     },
     settle=_settle,
     is_averaged=False,
+    config_keys=(("checkpointer", "metric_logger", "model"),),
+    read_config=_read_config,
+    saved_configs=("torchtune_config.yaml",),
+    step_key="tokens_per_second_per_gpu",
+    read_step=_read_step,
 )

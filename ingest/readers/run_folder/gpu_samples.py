@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from ingest.readers.training.lookups import Record
 from ingest.readers.training.trainer import Facts
-from ingest.readers.training.trainer_files import Record
 
 # A card that was at work for less of the time is not the run's.
 _BUSY_PCT = 5
 _PEAKS = ("peak_memory_gib", "gpu_memory_peak_pct")
 
 
-class Reading(NamedTuple):
+class GpuSample(NamedTuple):
     wall_time: float
     gpu: int
     column: str  # One of `_PEAKS`, or a column of means such as `gpu_power_avg_watts`.
@@ -24,7 +24,7 @@ def summarised(column: str, values: Sequence[float]) -> float:
     return round(max(values) if column in _PEAKS else fmean(values), 3)
 
 
-def gpu_facts(readings: Iterable[Reading], history: Sequence[Record]) -> Facts:
+def gpu_facts(readings: Iterable[GpuSample], history: Sequence[Record]) -> Facts:
     """Means between the first and the last record, and peaks, over the cards that were at work.
 
     Loading the model and sitting idle in a notebook afterwards would lower the means.
