@@ -72,6 +72,8 @@ class Trainer:
     is_exclusive: bool = False
     # Whether it may run under any trainer, which then gets its facts. Its steps count only where none shows.
     is_library: bool = False
+    # Whether its name is the run's `framework`.
+    is_framework: bool = True
     # The trainer inside it, whose run its lines belong to. Its `fields` are laid over that one's.
     wraps: str | None = None
 

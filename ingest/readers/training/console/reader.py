@@ -23,6 +23,7 @@ from ingest.readers.training.statements.given import readings
 from ingest.readers.training.statements.logged_run import LoggedRun
 from ingest.readers.training.statements.recorder import Recorder
 from ingest.readers.training.statements.statement import record
+from ingest.readers.training.trainer import Trainer
 from ingest.records import Batch, Item, Note, Piece, Reader
 from ingest.vocabulary.job_names import job_id_of
 
@@ -51,15 +52,16 @@ class _Log:
 
 
 @cache
-def _evidence() -> list[tuple[bytes, re.Pattern[str]]]:
-    pairs = [
-        (each, trainer.evidence) for trainer in trainers().values() for each in trainer.evidence_literals
+def _evidence() -> list[tuple[bytes, re.Pattern[str], Trainer]]:
+    return [
+        (literal.encode(), re.compile(trainer.evidence), trainer)
+        for trainer in trainers().values()
+        for literal in trainer.evidence_literals
     ]
-    return [(literal.encode(), re.compile(pattern)) for literal, pattern in pairs]
 
 
-def _shows_a_trainer(block: bytes) -> bool:
-    for literal, pattern in _evidence():
+def _shown_in(block: bytes) -> Iterator[Trainer]:
+    for literal, pattern, trainer in _evidence():
         at = 0
         for _ in range(_TRIES_PER_BLOCK):
             if (at := block.find(literal, at)) < 0:
@@ -67,20 +69,22 @@ def _shows_a_trainer(block: bytes) -> bool:
             before = re.split(rb"[\r\n]", block[max(at - _LONGEST, 0) : at])[-1]
             after = re.split(rb"[\r\n]", block[at : at + _LONGEST], maxsplit=1)[0]
             if pattern.search(re.sub(COLOUR, "", (before + after).decode(errors="replace"))):
-                return True
+                yield trainer
+                break
             at += len(after)
-    return False
 
 
-def _recognise(document: Document) -> bool:
+def shown_trainers(document: Document) -> Iterator[Trainer]:
+    """The trainers whose evidence the file shows, as they are found. One may come several times."""
     if PROSE_NAME.search(document.name.lower()) or not (head := document.head):
-        return False
+        return
     # A table in JSON may quote an error.
     if re.match(r'\s*(\[\s*)?\{\s*"', head) and not _NOT_JSON.search(head):
-        keys = (literal for literal, _ in _evidence() if literal.startswith(b'"'))
+        keys = (literal for literal, *_ in _evidence() if literal.startswith(b'"'))
         if not any(literal.decode() in head for literal in keys):
-            return False
-    return any(map(_shows_a_trainer, plain_blocks(document)))
+            return
+    for block in plain_blocks(document):
+        yield from _shown_in(block)
 
 
 class _Logs:
@@ -221,4 +225,4 @@ def _read(document: Document) -> Iterator[Piece]:
     yield Item((document.path, reading.recorder.runs), _parse_large)
 
 
-READER = Reader("trainer log", _recognise, _read, shares=True)
+READER = Reader("trainer log", lambda document: any(shown_trainers(document)), _read, shares=True)

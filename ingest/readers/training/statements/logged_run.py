@@ -57,7 +57,7 @@ class LoggedRun:
         # A statement's facts are settled when it is made.
         facts = settled(trainer, self.facts) if self.form == "console" else self.facts
         defaults = {
-            "framework": trainer.name or None,
+            "framework": trainer.name if trainer.name and trainer.is_framework else None,
             "mlperf_system": facts.get("mlperf_platform"),
             "warmup_records": trainer.warmup_records,
             "is_averaged": trainer.is_averaged,
