@@ -78,6 +78,23 @@ RUN_COLUMNS = (
         ignored_with=("framework",),
     ),
     Column(
+        "git_commit",
+        "text",
+        "The commit of the training code. A history follows a configuration across commits.",
+        "config",
+        "commit;commit_sha;commit_hash;commit_id;git_sha;git_hash;git_commit_hash;git_revision",
+        follows=("git_branch",),
+    ),
+    Column(
+        "git_branch",
+        "text",
+        "The branch of the training code.",
+        "config",
+        "branch;branch_name",
+        follows=("git_commit",),
+        ignored_with=("git_commit",),
+    ),
+    Column(
         "enable_roce",
         "bool",
         "Whether RoCE was on. It has no effect on one node.",

@@ -1,0 +1,3 @@
+-- The runs behind each configuration's current level and outcome, with the columns of `_counted_runs`.
+SELECT *
+FROM _counted_runs
