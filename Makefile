@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 TUNEHOUSE_DIR ?= tunehouse-data
 export TUNEHOUSE_DIR
+# Without bytecode, every command would compile the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
 .PHONY: help ingest shell report test test-quick lint docs bench lock

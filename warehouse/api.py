@@ -159,7 +159,7 @@ class Warehouse:
             from warehouse.dialects.spark.session import SparkSession
 
             return SparkSession(snapshot, self.query_folders(), self.spark_address)
-        return Session(snapshot, self.query_folders())
+        return Session(snapshot, self.query_folders(), keeps_views=True)
 
     def sql(
         self, text: str, params: "Params" = None, *, dialect: str = "duckdb", warn: bool = True

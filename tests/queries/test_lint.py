@@ -10,8 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from warehouse.sqlfiles.definitions import FOLDER, parts
 from warehouse.sqlfiles.former_names import FORMER_NAMES
+
+from warehouse.sqlfiles.definitions import FOLDER, parts
 from warehouse.sqlfiles.includes import replace_includes, substitute
 
 # For each kind of part: what stands for an include of it, and what makes a statement of its own text.

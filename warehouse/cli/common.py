@@ -130,6 +130,7 @@ def _is_part_of(root: Path, path: Path) -> bool:
         "refused_files.parquet",
         "snapshots",
         "shell",
+        "cache",
     )
     return path.is_relative_to(root) and path != root and path.relative_to(root).parts[0] in ours
 

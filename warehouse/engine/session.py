@@ -4,22 +4,23 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import duckdb
 
 from ingest.errors import TunehouseError, UsageError, did_you_mean
 from ingest.schema import TABLES
-from warehouse.engine import catalog
+from warehouse.engine import catalog, kept
 from warehouse.engine.read_only import require_one_query
 from warehouse.engine.tokens import table_calls, tokens
-from warehouse.sqlfiles.definitions import views, with_inputs
+from warehouse.sqlfiles.definitions import sources_of, views
 from warehouse.sqlfiles.includes import substitute
-from warehouse.sqlfiles.questions import SavedQuery, saved_queries
+from warehouse.sqlfiles.questions import SavedQuery, saved_queries, shipped_names
+from warehouse.sqlfiles.quoting import literal
 from warehouse.store.snapshot import Snapshot
 
 Params = Mapping[str, Any] | Sequence[Any] | None
@@ -41,9 +42,16 @@ def sql_errors(lead: str = "") -> Iterator[None]:
 
 class Session:
     def __init__(
-        self, snapshot: Snapshot, query_folders: list[Path] | None = None, database: Path | None = None
+        self,
+        snapshot: Snapshot,
+        query_folders: list[Path] | None = None,
+        database: Path | None = None,
+        keeps_views: bool = False,
     ) -> None:
+        """With `database`, the views are made in that file. With `keeps_views`, costly ones are computed once."""
         self.snapshot = snapshot
+        self._kept_folder = kept.folder_for(snapshot) if keeps_views and snapshot.number else None
+        self._kept_files: dict[str, BinaryIO] = {}
         self._query_folders = query_folders
         self._made: set[str] = set()
         self._empty: dict[str, str] = {}
@@ -67,6 +75,15 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
+        for file in self._kept_files.values():
+            file.close()
+
+    def move_to(self, snapshot: Snapshot) -> None:
+        """Read a later state of a draft."""
+        earlier, self.snapshot = self.snapshot, snapshot
+        for table in TABLES:
+            if f"stored.{table}" in self._made and earlier.parts(table) != snapshot.parts(table):
+                self.connection.execute(catalog.create_view(f"stored.{table}", snapshot, is_bound=False))
 
     @cached_property
     def questions(self) -> dict[str, SavedQuery]:
@@ -96,7 +113,11 @@ class Session:
     def select_shipped(self, sql: str, values: Mapping[str, object]) -> Relation:
         """`select`, for our own SQL. DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
         with sql_errors():
-            self.prepare(sql)
+            sources = sources_of(sql)
+            self.make_views(name for name in sources if "." in name or name in views())
+            for name in shipped_names().intersection(sources).difference(views()):
+                if re.search(rf"\b{name}\(", sql):
+                    self._make_macro(self.questions[name])
             given = {name: value for name, value in values.items() if value is not None}
             for name, value in given.items():
                 self.connection.execute(f"SET VARIABLE given_{name} = ?", [value])
@@ -158,10 +179,35 @@ class Session:
             self._make_macro(query, inside)
 
     def make_views(self, names: Iterable[str], is_bound: bool = False) -> None:
-        for name in with_inputs(names):
-            if is_bound or name not in self._made:
+        for name in names:
+            if name not in self._made and not self._read_kept(name):
+                self.make_views(views()[name].reads if name in views() else (), is_bound)
                 self.connection.execute(catalog.create_view(name, self.snapshot, is_bound))
-                self._made.add(name)
+            self._made.add(name)
+
+    def _read_kept(self, name: str) -> bool:
+        """Make a view of its kept rows, if it is such a view and they are there or can be written."""
+        if not (self._kept_folder and name in views() and views()[name].field("kept")):
+            return False
+        path = self._kept_folder / f"{name}.parquet"
+        with suppress(OSError, duckdb.IOException, duckdb.InvalidInputException):
+            return self._open_kept(name, path)
+        with suppress(OSError, duckdb.IOException):
+            kept.keep(path, partial(self._write_view, name))
+            return self._open_kept(name, path)
+        return False
+
+    def _write_view(self, name: str, path: Path) -> None:
+        # Fails before the work where this user cannot write.
+        path.touch()
+        self.make_views(views()[name].reads)
+        self.connection.execute(f"COPY ({views()[name].sql}\n) TO {literal(str(path))} (FORMAT parquet)")
+
+    def _open_kept(self, name: str, path: Path) -> bool:
+        # An open file can still be read after somebody deletes it.
+        file = self._kept_files[name] = path.open("rb", buffering=0)
+        self.connection.execute(f"CREATE VIEW {name} AS FROM read_parquet('/dev/fd/{file.fileno()}')")
+        return True
 
     def _make_macro(self, query: SavedQuery, inside: tuple[str, ...] = ()) -> None:
         if f"{query.name}()" in self._made:
@@ -185,6 +231,8 @@ class Session:
     def make_everything(self) -> list[str]:
         """Make every view, macro and comment. Returns why any of the user's questions was left out."""
         if "comments" not in self._made:
+            # A view has its columns, and can take comments, only once it is bound.
+            self._made -= {name for name in views() if name not in self._kept_files}
             self.make_views(views(), is_bound=True)
             listed = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE schema_name = 'main'"
             for view, columns in self.connection.execute(f"{listed} GROUP BY ALL").fetchall():

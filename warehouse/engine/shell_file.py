@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ingest.errors import TunehouseError
 from ingest.schema import TABLES
-from ingest.version import checksum_of
+from warehouse.engine.kept import code_of_views
 from warehouse.store import disk
 from warehouse.store.lock import writer_lock
 from warehouse.store.snapshot import Snapshot, current
@@ -21,8 +21,6 @@ from warehouse.store.snapshot import Snapshot, current
 NAME = "tunehouse.duckdb"
 _FOLDER = "shell"
 _KEPT = 3
-# All that the shipped views, macros and comments are made from.
-_MADE_FROM = ("queries", "warehouse/engine", "warehouse/sqlfiles", "ingest/schema", "ingest/vocabulary")
 
 
 def _digest(*parts: object) -> str:
@@ -35,9 +33,7 @@ def _target(snapshot: Snapshot) -> str:
         (path.name, os.path.exists(path) and path.stat().st_mtime_ns)
         for path in sorted(snapshot.root.glob("queries/*.sql"))
     ]
-    return (
-        f"{_FOLDER}/{snapshot.number:06d}-{_digest(str(snapshot.root), checksum_of(*_MADE_FROM), own)}/{NAME}"
-    )
+    return f"{_FOLDER}/{snapshot.number:06d}-{_digest(str(snapshot.root), code_of_views(), own)}/{NAME}"
 
 
 def is_fresh(snapshot: Snapshot) -> bool:
@@ -72,7 +68,7 @@ def template() -> Path | None:
 
     from warehouse.engine.session import Session
 
-    name = f"template-{checksum_of(*_MADE_FROM)}.duckdb"
+    name = f"template-{code_of_views()}.duckdb"
     if (shipped := Path(__file__).with_name(name)).exists():
         return shipped
     try:

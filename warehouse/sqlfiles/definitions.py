@@ -17,14 +17,13 @@ import queries
 from ingest.errors import UsageError, did_you_mean
 from ingest.schema import TABLES
 from warehouse.sqlfiles.configuration import each_column, generated_parts
-from warehouse.sqlfiles.former_names import FORMER_NAMES
 from warehouse.sqlfiles.includes import Include, bracketed, closed, fill, placeholders, replace_includes
 from warehouse.sqlfiles.quoting import QUOTED
 
 FOLDER = Path(queries.__file__).parent
 _READS = re.compile(rf"{QUOTED}|\b(?:FROM|JOIN)\s+((?:stored\.|shipped\.)?\w+)", re.IGNORECASE)
 _DESCRIBED = re.compile(r"\b(\w+)\"?,?[ \t]+-- (.+)$", re.MULTILINE)
-_FIELD = re.compile(r"(column \w+|default \w+|param .*?|example|lead|fixed|left out|empty): (.*)")
+_FIELD = re.compile(r"(column \w+|default \w+|param .*?|example|kept|lead|fixed|left out|empty): (.*)")
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,9 @@ class Definition:
     def fields(self) -> list[tuple[str, str]]:
         return [(match[1], match[2]) for line in self._header_lines if (match := _FIELD.fullmatch(line))]
 
+    def field(self, key: str) -> list[str]:
+        return [text for name, text in self.fields if name == key]
+
     @cached_property
     def prose(self) -> list[str]:
         return [line for line in self._header_lines if line and not _FIELD.fullmatch(line)]
@@ -84,8 +86,7 @@ class Definition:
     @cached_property
     def reads(self) -> list[str]:
         """The views and `stored.` tables after FROM and JOIN, in order."""
-        names = dict.fromkeys(name.lower() for name in _READS.findall(self.sql) if name)
-        return [name for name in names if "." in name or (name in views() and views()[name] is not self)]
+        return [name for name in sources_of(self.sql) if "." in name or views().get(name, self) is not self]
 
     @cached_property
     def column_descriptions(self) -> dict[str, str]:
@@ -131,6 +132,11 @@ class Part(Definition):
         )
 
 
+def sources_of(sql: str) -> list[str]:
+    """The names after FROM and JOIN. Shipped SQL reads a view or calls a question in no other way."""
+    return list(dict.fromkeys(name.lower() for name in _READS.findall(sql) if name))
+
+
 def expand(sql: str) -> Expansion:
     used: list[tuple[Part, set[str]]] = []
 
@@ -138,7 +144,7 @@ def expand(sql: str) -> Expansion:
         arguments = {name: replace_includes(text, written_out) for name, text in include.arguments.items()}
         if include.name == "each_column":
             return each_column(arguments)
-        included = _part(FORMER_NAMES.get(include.name, include.name)).included(arguments)
+        included = _part(include.name).included(arguments)
         used.extend(included.parts)
         return included.sql
 

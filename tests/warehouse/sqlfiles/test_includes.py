@@ -8,14 +8,6 @@ from tests.support import run
 from warehouse.sqlfiles.definitions import Definition, expand
 from warehouse.sqlfiles.questions import SavedQuery
 
-FIRST_PARTS = """
-against_recipe as_map axes axis_columns chosen_jobs counted curves degree_difference difference divides
-estimator evidence filters history interpolate is_adapter_setting is_harder layout_differences
-may_be_memory n_differences network other_settings pair_key pair_number pairing ratio recipe_filters
-recomputed_modules settings_key setup setup_columns size spelled stated_difference switch_differences
-unknown_axis unmatchable value_of why_no_pairs workload_filters
-"""
-
 
 def save(warehouse, sql):
     (warehouse.path / "queries").mkdir(parents=True, exist_ok=True)
@@ -99,8 +91,3 @@ def test_a_faulty_include_is_an_error(include, message):
 def test_a_view_cannot_leave_an_argument_open():
     with pytest.raises(UsageError, match='v: The part "counted" needs the argument "noun"'):
         assert Definition("v", "SELECT {{ counted(n=1) }}").sql
-
-
-@pytest.mark.parametrize("name", FIRST_PARTS.split())
-def test_each_part_of_the_first_release_can_be_included(name):
-    assert "{{" not in expand(f"{{{{ {name} }}}}").sql
