@@ -1,6 +1,7 @@
 -- Every run, completed where arithmetic allows, with its outcome and its metrics. One row per run.
 -- Each meaning has one spelling: an absent degree is 1, and `enable_roce` is NULL on one node.
 -- It keeps the figures that cannot be true. No answer uses them; see `is_credible`.
+-- kept: Nearly every question reads it.
 -- column settings_json: `settings` as text, which is equal for equal maps.
 -- column fixed_settings_json: The settings that tell configurations apart: no harmless ones, and no results.
 WITH lowest_prices AS (

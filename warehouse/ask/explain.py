@@ -53,7 +53,7 @@ _RUN = """
 
 def explain(session: Session, name: str, is_brief: bool = False) -> Answer:
     """The run's rows of `run_facts`, with the rest as notes. `is_brief` gives one row for files that agree."""
-    run_id = _run_id(session, name)
+    run_id = run_id_of(session, name)
     found = session.select(_RUN, {"run": run_id})
     run = dict(zip(found.columns, found.fetchall()[0], strict=True))
     if is_brief:
@@ -65,7 +65,7 @@ def explain(session: Session, name: str, is_brief: bool = False) -> Answer:
     return Answer(rows, [note for note in (_outcome(run), *_arithmetic(run), doubt, excluded) if note])
 
 
-def _run_id(session: Session, name: str) -> str:
+def run_id_of(session: Session, name: str) -> str:
     found = session.select(_NAMED, {"run": name, "path": os.path.realpath(name)}).fetchall()
     if len(found) == 1:
         return str(found[0][0])

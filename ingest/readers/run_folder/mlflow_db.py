@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 ENDINGS = {"FINISHED": "finish", "FAILED": "crash", "KILLED": "interrupt"}
+GIT_TAGS = {"mlflow.source.git.commit": "git_commit", "mlflow.source.git.branch": "git_branch"}
 _GPU_METRICS = {
     "utilization_percentage": ("gpu_compute_avg_pct", 1),
     "power_usage_watts": ("gpu_power_avg_watts", 1),
@@ -50,6 +51,8 @@ def _statements(database: "sqlite3.Connection") -> Iterator[Statement | None]:
         history = history_of(point for point in points if not point.name.startswith("system/"))
         # MLflow's own name is left out: it is drawn with the run's seed, so a whole sweep may have one.
         facts = {"tracker_id": run} | gpu_facts(filter(None, map(gpu_sample, points)), history)
+        tags = database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", [run])
+        facts |= {GIT_TAGS[key]: value for key, value in tags if key in GIT_TAGS}
         yield tracked(
             "mlflow",
             config,
@@ -73,7 +76,7 @@ def _read(document: Document) -> Iterator[Piece]:
             tables = {
                 name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
             }
-            if not tables >= {"experiments", "runs", "params", "metrics"}:
+            if not tables >= {"experiments", "runs", "params", "metrics", "tags"}:
                 raise UnrecognisedError("it is a SQLite database, but not one of MLflow.")
             statements = list(filter(None, _statements(database)))
     except sqlite3.Error as error:

@@ -12,7 +12,7 @@ from ingest.errors import SourceError
 from ingest.files.document import Document
 from ingest.files.foreign import MLFLOW_FILE
 from ingest.readers.run_folder.gpu_samples import summarised
-from ingest.readers.run_folder.mlflow_db import ENDINGS, gpu_sample
+from ingest.readers.run_folder.mlflow_db import ENDINGS, GIT_TAGS, gpu_sample
 from ingest.readers.run_folder.tracked import TRAINER_ARGUMENT, Point, ending_of_trainer
 from ingest.readers.run_folder.trainer_config import yaml_of
 from ingest.readers.training.lookups import as_number
@@ -42,6 +42,10 @@ def _parameter(document: Document, name: str) -> Statement:
     return Statement("mlflow", facts_of(config), rank="implied" if "dtype" in name else "recorded")
 
 
+def _tag(document: Document, name: str) -> Statement:
+    return Statement("mlflow", {GIT_TAGS[name]: document.text().strip()})
+
+
 def _metric(document: Document, name: str) -> Statement:
     try:
         points = [
@@ -64,6 +68,9 @@ def _metric(document: Document, name: str) -> Statement:
     return Statement("mlflow", {fact: points[-1].value}, ending="finish")
 
 
+_KINDS = {"params": _parameter, "metrics": _metric, "tags": _tag}
+
+
 def _read(document: Document) -> Iterator[Piece]:
     match = MLFLOW_FILE.search(document.path)
     assert match
@@ -71,7 +78,7 @@ def _read(document: Document) -> Iterator[Piece]:
     if name in _NEIGHBOURS and not os.path.exists(document.path.removesuffix(name) + _NEIGHBOURS[name]):
         yield Note("", is_provisional=True)
         return
-    statement = (_parameter if kind == "params" else _metric)(document, name) if kind else _meta(document)
+    statement = _KINDS[kind](document, name) if kind else _meta(document)
     statement.facts |= {"tracker_id": run, "framework": "transformers"}
     statement.form = f"mlflow {name}" if name else "mlflow"
     statement.is_run = name == TRAINER_ARGUMENT

@@ -15,7 +15,7 @@ from ingest.readers.training.statements.statement import Statement
 from ingest.records import Piece, Reader, reject, rejects
 from ingest.vocabulary.config_keys import whole_number
 
-_OWN = {"Name", "State", "Runtime", "Created", "ID", "GPU Type", "GPU Count"}
+_OWN = {"Name", "State", "Runtime", "Created", "ID", "GPU Type", "GPU Count", "Commit"}
 _OWN |= {"Notes", "User", "Tags", "Sweep", "Agent", "Group", "Job Type", "Hostname", "Updated", "End Time"}
 _TRAINERS = {TRAINER_ARGUMENT, "train/global_step", "train_runtime", "train/train_runtime"}
 _ENDINGS = {"finished": "finish", "failed": "crash", "crashed": "crash", "killed": "interrupt"}
@@ -60,6 +60,7 @@ def _statement(cells: dict[str, str], has_summaries: bool) -> Statement | None:
     facts = {
         "tracker_id": cells.get("ID"),
         "run_name": cells.get("Name"),
+        "git_commit": cells.get("Commit"),
         "gpu_model": cells.get("GPU Type"),
         "node_gpus": whole_number(cells.get("GPU Count")),
     }

@@ -37,6 +37,8 @@ def _metadata(document: Document, facts: Facts) -> Statement | None:
     names = {card.get("name") for card in cards if isinstance(card, dict)} or {host.get("gpu")}
     # On a host with several kinds of card, nothing says which was used.
     gpu = names.pop() if len(names) == 1 else None
+    if isinstance(git := host.get("git"), dict) and isinstance(git.get("commit"), str):
+        facts["git_commit"] = git["commit"]
     return Statement("wandb host", facts | {"gpu_model": gpu, "node_gpus": host.get("gpu_count")})
 
 

@@ -55,7 +55,9 @@ _SCHEMA = {
         "config": (4, "Items"),
         "name": (8, "string"),
         "start_time": (17, "Time"),
+        "git": (21, "Git"),
     },
+    "Git": {"commit": (2, "string")},
     "Exit": {"exit_code": (1, "int32"), "not_complete": (3, "bool")},
     "Environment": {"gpu_type": (18, "string"), "gpu_count": (19, "uint32")},
 }
@@ -179,6 +181,7 @@ class _Run:
             training.config = _values(run.config.item) | training.config
             training.started_at = training.started_at or run.start_time.seconds + run.start_time.nanos / 1e9
             self.facts |= {"tracker_id": run.run_id, "run_name": run.name}
+            self.facts["git_commit"] = run.git.commit or self.facts.get("git_commit")
         elif record.environment.gpu_count:
             self.facts |= {
                 "gpu_model": record.environment.gpu_type,

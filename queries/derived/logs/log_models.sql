@@ -1,6 +1,5 @@
 -- The shapes in configs. One in a run's folder is that of the run's model; any other is a model of its own.
 -- needs: trainer_logs
--- then: warehouse.write.resolve.shapes.as_columns
 WITH shapes AS (
     SELECT
         CASE WHEN members.run_id IS NULL THEN log.shape_name ELSE run.model END AS name,
