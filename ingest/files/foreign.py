@@ -24,7 +24,9 @@ _ERRORS = [UnrecognisedError(f"{kind} hold no results.", kind) for kind in _KIND
 
 
 # A run of MLflow's file store is some 200 files, of which few say anything about its speed.
-MLFLOW_FILE = re.compile(r"/\d+/([0-9a-f]{32})/(?:meta\.yaml|(params|metrics)/(.+))$")
+MLFLOW_FILE = re.compile(
+    r"/\d+/([0-9a-f]{32})/(?:meta\.yaml|(params|metrics|tags(?=/mlflow\.source\.git\.(?:commit|branch)$))/(.+))$"
+)
 _MLFLOW_METRICS = re.compile(
     r"loss|num_tokens|num_input_tokens_seen|tokens/total|train_(runtime|s(amples|teps)_per_second)"
     r"|system/gpu_\d+_(utilization_percentage|power_usage_watts|memory_usage_\w+)"
@@ -40,7 +42,7 @@ _OF_TRACKERS_ERROR = UnrecognisedError("it is a tracker's own file, and adds not
 @lru_cache(maxsize=4096)
 def _matters_in_mlflow(kind: str | None, name: str) -> bool:
     if kind != "params":
-        return kind is None or _MLFLOW_METRICS.fullmatch(name) is not None
+        return kind != "metrics" or _MLFLOW_METRICS.fullmatch(name) is not None
     facts = (fact for value in ("2", "True", "float16") for fact in facts_of({name: value}))
     return name == "max_length" or any(not fact.startswith("extra.") for fact in facts)
 
