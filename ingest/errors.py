@@ -32,6 +32,10 @@ class UnrecognisedError(SourceError):
         self.kind = kind
 
 
+class NotMeasuredError(UnrecognisedError):
+    """The file surely holds no measured training, so rows that were once read from it were read in error."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence with the nearest known names, led by a space; empty if none is near."""
     by_lower = {name.lower(): name for name in known}

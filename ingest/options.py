@@ -8,6 +8,7 @@ from typing import Any
 
 from ingest.errors import UsageError, did_you_mean
 from ingest.schema import TABLES
+from ingest.vocabulary.redaction import redacted_map
 
 FILE_NAME = "tunehouse.toml"
 # Targets of `--map` that are no column.
@@ -34,6 +35,11 @@ class Options:
     override: Mapping[str, str] = field(default_factory=dict)
     # A column or a setting: `HEADER:REGEX`, the part of another column that holds it.
     extract: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Options are stored, and these two hold values.
+        for name in ("set", "override"):
+            object.__setattr__(self, name, redacted_map(getattr(self, name)))
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], origin: str = "") -> "Options":

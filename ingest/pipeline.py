@@ -16,12 +16,14 @@ from ingest.normalise.layout.blocks import LargeTable, split_blocks
 from ingest.normalise.layout.data_rows import SecondTableError
 from ingest.normalise.rows.keys import keyed
 from ingest.normalise.rows.notes import variant_notes
+from ingest.normalise.rows.private import without_lines, without_private
 from ingest.normalise.rows.set_values import fill
 from ingest.normalise.sheets import normalise, numeric_headers, plan_of
 from ingest.options import Options
 from ingest.readers import readers_for
 from ingest.records import LINE, SOURCE, Batch, Block, Item, Note, Piece, Sheet
 from ingest.schema import TABLES
+from ingest.vocabulary.redaction import may_be_private, redacted
 
 _SMALL_BYTES = 1 << 20
 _WORKERS = 3
@@ -70,7 +72,8 @@ class Pipeline:
         # The limit is the whole process's, so it is put back.
         limit = csv.field_size_limit(limits.WHOLE_FILE_BYTES)
         try:
-            yield from self._read_all(documents)
+            for event in self._read_all(documents):
+                yield replace(event, text=redacted(event.text)) if isinstance(event, Note) else event
         finally:
             csv.field_size_limit(limit)
 
@@ -92,7 +95,7 @@ class Pipeline:
         document.start_checksum()
         document.require_intact()
         yield Recognised(source_id, "+".join(reader.name for reader in readers))
-        pieces: Iterable[Piece] = (
+        pieces = _lines_hidden(
             piece
             for reader in readers
             for piece in reader.read(document)
@@ -164,8 +167,24 @@ class Pipeline:
             if isinstance(result, Note):
                 yield result if result.source_ids else replace(result, source_ids=tuple(paths))
             elif result.rows.height:
-                yield from variant_notes(result.rows)
-                yield Batch(result.table, keyed(result.rows, result.table, paths, self._scopes))
+                hides_lines = result.table == "rejects" and _has_private_column(group.pieces[0][1])
+                rows = without_private(without_lines(result.rows) if hides_lines else result.rows)
+                yield from variant_notes(rows)
+                yield Batch(result.table, keyed(rows, result.table, paths, self._scopes))
+
+
+def _has_private_column(piece: Piece) -> bool:
+    if isinstance(piece, Block):
+        return any(map(may_be_private, piece.header))
+    return isinstance(piece, Sheet) and any(map(may_be_private, piece.cells.columns))
+
+
+def _lines_hidden(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """A reader's own rejects follow the sheet that they are of."""
+    hides = False
+    for piece in pieces:
+        hides = hides or (isinstance(piece, Sheet) and _has_private_column(piece))
+        yield replace(piece, rows=without_lines(piece.rows)) if hides and isinstance(piece, Batch) else piece
 
 
 def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
@@ -220,12 +239,13 @@ _UNREADABLE = (Exception, pl.exceptions.PanicException)
 
 def _as_source_error(error: BaseException) -> SourceError:
     if isinstance(error, SourceError):
+        error.args = (redacted(str(error)),)
         return error
     if isinstance(error, OSError):
         return SourceError(f"it cannot be read: {error.strerror or error}.")
     if os.environ.get("TUNEHOUSE_DEBUG"):
         raise error
-    cause = str(error).strip().partition("\n")[0][:200]
+    cause = redacted(str(error)).strip().partition("\n")[0][:200]
     return SourceError(
         f"it could not be read ({type(error).__name__}: {cause}). This is a fault in Tunehouse: "
         "please report it, with the output of the same command under TUNEHOUSE_DEBUG=1."

@@ -67,7 +67,7 @@ def discover(root: str) -> list[Input]:
         return [Input(root, root, named=True)]
     if re.fullmatch(r"/proc/\d+/fd/pipe:\[\d+\]", root):
         raise SourceError("it is a pipe. Give it as standard input: COMMAND | tunehouse ingest -")
-    matches = sorted(glob.glob(root, recursive=True))
+    matches = sorted(filter(os.path.exists, glob.glob(root, recursive=True)))
     if not matches:
         raise SourceError("no such file or folder.")
     paths = dict.fromkeys(
@@ -90,7 +90,8 @@ def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         if entry.name.startswith(".") or entry.name in (FILE_NAME, "__pycache__"):
             continue
         if not entry.is_dir():
-            if entry.is_file() or entry.is_symlink():
+            # A link whose target is gone is neither.
+            if entry.is_file():
                 yield entry.path
         elif not entry.is_symlink():
             yield from _walk(entry.path, above)

@@ -12,6 +12,7 @@ from ingest.normalise.layout import wide
 from ingest.normalise.layout.columns import Plan, draft_plan, headers_of, plan_columns
 from ingest.normalise.layout.conventions.convention import Context
 from ingest.normalise.layout.data_rows import data_rows, refuse_other_header
+from ingest.normalise.layout.not_measured import measured_part
 from ingest.normalise.layout.reshape import with_extracts, with_facts, with_plain_cells
 from ingest.normalise.rows.cross_checks import with_layout, with_problems
 from ingest.normalise.rows.notes import column_notes
@@ -28,6 +29,8 @@ _EMPTY = "the cell is empty, and a row needs it."
 
 def normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iterator[Batch | Note]:
     """The rows, rejects and notes of a sheet whose cells carry their `SOURCE`."""
+    if sheet.table is None:
+        sheet = measured_part(sheet, _with_map(sheet, options))
     if not (groups := wide.groups_in(sheet.cells, _with_map(sheet, options))):
         yield from _normalise(sheet, options, paths)
         return

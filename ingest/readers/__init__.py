@@ -6,7 +6,7 @@ from pkgutil import iter_modules
 
 from ingest.errors import UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.strangers import refuse_data_set, refuse_unknown_log
+from ingest.readers.not_results import refuse_data_set, refuse_unknown_log
 from ingest.readers.tables import delimited
 from ingest.records import Reader
 

@@ -15,7 +15,6 @@ from ingest.readers.cluster.slurm.hostlists import count_hosts
 from ingest.readers.in_logs import COLOUR, blocks_with, lines_matching
 from ingest.records import Batch, Piece, Reader, polars_schema, reject, rejects
 from ingest.vocabulary.job_names import job_id_of
-from ingest.vocabulary.redaction import TOKEN, WITHHELD
 
 # Ours, and theirs with the surest first. No other line is looked at: a log may hold keys.
 _NAMES = {
@@ -90,7 +89,7 @@ def _parse(name: str, text: str) -> Any:
         # A path or an address is no name.
         return None
     if _SCHEMA[name] == pl.String:
-        return re.sub(TOKEN, WITHHELD, text[:400])[:200]
+        return text[:200]
     number = float(text)
     if name == "learning_rate" and math.isfinite(number) and number >= 0:
         return number

@@ -20,7 +20,6 @@ from ingest.schema.runs import CONFIGURATION
 from ingest.vocabulary.headers import by_header_key, header_factor, header_key, is_extra, map_key, meaning
 from ingest.vocabulary.names import canonical
 from ingest.vocabulary.precision import quantized_dtype
-from ingest.vocabulary.redaction import TOKEN, WITHHELD
 from ingest.vocabulary.tpu import parse_slice
 
 _HEADERS = {
@@ -132,8 +131,6 @@ def _metrics(rows: pl.DataFrame, mapped: Mapping[str, str]) -> pl.DataFrame:
 
 
 def _metadata(rows: pl.DataFrame, mapped: Mapping[str, str]) -> pl.DataFrame:
-    # MaxText writes its whole config, with any token for the Hub.
-    rows = rows.with_columns(pl.col("metadata_value", RAW).str.replace_all(TOKEN, WITHHELD))
     pairs = rows.select("metadata_key", "metadata_value").unique()
     facts = pl.DataFrame(
         [(key, text, *_fact(key, text or "", mapped)) for key, text in pairs.iter_rows()],

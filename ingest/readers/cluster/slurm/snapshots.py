@@ -12,7 +12,6 @@ from ingest.readers.cluster.slurm.fields import CUT, JOB_ID, TIMES
 from ingest.readers.cluster.slurm.hostlists import count_hosts
 from ingest.readers.cluster.slurm.resources import gpus_in
 from ingest.records import Batch, Note
-from ingest.vocabulary.redaction import TOKEN, WITHHELD
 
 # `scontrol` may give its GPUs only as a request for each node or task.
 _REQUESTS = {"gpusperjob": None, "gpuspernode": "num_nodes", "gpuspertask": "num_tasks"}
@@ -175,7 +174,7 @@ def _fault() -> pl.Expr:
 def _columns(has_zone: bool) -> list[pl.Expr]:
     def name(field: str) -> pl.Expr:
         text = pl.col(field)
-        return pl.when(~text.str.ends_with(CUT)).then(text.str.replace_all(TOKEN, WITHHELD).str.head(200))
+        return pl.when(~text.str.ends_with(CUT)).then(text.str.head(200))
 
     is_finished = pl.col("is_finished")
     times = {column: pl.col(f"{field}_time") for field, column in _TIME_COLUMNS.items()}

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ingest.errors import SourceError, UnrecognisedError
+from ingest.errors import NotMeasuredError, SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.normalise.cells.numbers import DECIMALS
 from ingest.normalise.cells.parsing import clean_text
 from ingest.normalise.layout.columns import Plan, plan_columns
+from ingest.normalise.layout.not_measured import ANSWER, is_answer
 from ingest.normalise.layout.wide import VARIANT
+from ingest.normalise.rows.private import without_lines
 from ingest.normalise.rows.set_values import split_given
 from ingest.options import Options
 from ingest.readers.tables.markdown.cells import is_size, split_runs, tidied
@@ -21,9 +23,10 @@ from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.layouts import Record, records
 from ingest.readers.tables.markdown.page import RULE, PipeTable, commented_rows, pipe_tables
 from ingest.readers.tables.unit_row import with_units
-from ingest.records import LINE, RAW, Note, Piece, Sheet, reject, rejects
+from ingest.records import LINE, RAW, Batch, Note, Piece, Sheet, reject, rejects
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.labels import facts_below, read_caption, read_label
+from ingest.vocabulary.redaction import may_be_private
 
 _SECTION = "section"
 _FOOTNOTES = "table notes"
@@ -47,6 +50,10 @@ class _Table:
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for record in self.records for name in record.cells))
 
+    def rejects(self, rows: list[dict[str, object]]) -> Batch:
+        is_private = any(map(may_be_private, [*self.source.header.cells, *self.names]))
+        return Batch("rejects", without_lines(rejects(rows).rows)) if is_private else rejects(rows)
+
 
 def recognise(document: Document) -> bool:
     is_named = document.is_text and re.search(r"\.(mdx?|markdown)(\.\w+)?$", document.name.lower())
@@ -59,7 +66,11 @@ def read(document: Document) -> Iterator[Piece]:
     found: list[tuple[_Table, Plan]] = []
     refused: list[tuple[_Table, SourceError]] = []
     passed_over, served = [], []
-    for source in pipe_tables(text):
+    tables = pipe_tables(text)
+    own = [source for source in tables if not is_answer(source.header.cells)]
+    if tables and not own:
+        raise NotMeasuredError(*ANSWER)
+    for source in own:
         if _is_inference(source) or _is_evaluation(source, headers):
             served.append(str(source.header.line))
             continue
@@ -91,7 +102,7 @@ def read(document: Document) -> Iterator[Piece]:
             yield replace(piece, decimal=decimal) if isinstance(piece, Sheet) else piece
     for table, why in refused:
         reason = " ".join(str(why).splitlines())
-        yield rejects([reject(row.line, reason, row.raw) for row in table.source.rows])
+        yield table.rejects([reject(row.line, reason, row.raw) for row in table.source.rows])
     if passed_over:
         lines = ", ".join(dict.fromkeys(passed_over))
         yield Note(
@@ -220,7 +231,7 @@ def _pieces(table: _Table, plan: Plan, headers: Headers, options: Options) -> It
         else:
             cells = {name: cell or None for name, cell in record.cells.items()}
             rows.append(cells | {LINE: str(record.line), RAW: record.raw, _FOOTNOTES: record.footnotes})
-    yield rejects(table.rejected)
+    yield table.rejects(table.rejected)
     if not rows:
         return
     names += [_FOOTNOTES] if any(record.footnotes for record in table.records) else []

@@ -1,0 +1,50 @@
+"""Take secrets and the text of samples out of rows. Every row passes through here on its way to the store."""
+
+import json
+from contextlib import suppress
+
+import polars as pl
+
+from ingest.normalise.cells.parsing import by_value
+from ingest.vocabulary.redaction import SUSPECT, WITHHELD, is_private, redacted, redacted_map
+
+# Ours, or what a file is found by.
+_LEFT_ALONE = {"source_id", "path", "record_kind", "block_keys"}
+# Columns of values, each with the column that names them.
+_NAMED_BY = (("metadata_value", "metadata_key"), ("value", "metadata_key"), ("value", "name"))
+
+
+def without_private(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of any table. If nothing in them is private, it is the very same frame."""
+    texts = [
+        column
+        for column in rows
+        if column.dtype == pl.String and column.name not in _LEFT_ALONE and column.null_count() < rows.height
+    ]
+    cleaned = {column.name: _cleaned(column) for column in texts if column.str.contains(SUSPECT).any()}
+    for value, name in _NAMED_BY:
+        if rows.schema.get(value) == rows.schema.get(name) == pl.String:
+            pairs = rows.select(name, value).drop_nulls().unique().iter_rows()
+            private = [text for key, text in pairs if is_private(key, text)]
+            values = cleaned.get(value, rows[value])
+            cleaned[value] = values.set(rows[value].is_in(private).fill_null(False), WITHHELD)
+    changed = {name: column for name, column in cleaned.items() if not column.equals(rows[name])}
+    return rows.with_columns(**changed) if changed else rows
+
+
+def without_lines(rejects: pl.DataFrame) -> pl.DataFrame:
+    """The rejects of a table with a private column: in a line's text, nothing says which part that is."""
+    return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if "raw_text" in rejects.columns else rejects
+
+
+def _cleaned(column: pl.Series) -> pl.Series:
+    places = column.str.contains(SUSPECT).arg_true()
+    return column.clone().scatter(places, by_value(column.gather(places), _cleaned_text))
+
+
+def _cleaned_text(text: str) -> str:
+    if text.startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            kept = redacted_map(values := json.loads(text))
+            return text if kept == values else json.dumps(kept, separators=(",", ":"), ensure_ascii=False)
+    return redacted(text)
