@@ -82,6 +82,7 @@ def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = Fal
     from warehouse.store.cleanup import clean_up
     from warehouse.store.compaction import compact
     from warehouse.write.checks import failed_checks
+    from warehouse.write.migrate.secrets import clean_earlier_snapshots
     from warehouse.write.resolve.derived import derive
 
     follow_upgrade(draft, notify)
@@ -94,6 +95,7 @@ def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = Fal
     snapshot = draft.publish(action)
     try:
         disk.sync(snapshot.root)
+        clean_earlier_snapshots(snapshot.root)
         shell_file.write(snapshot)
         clean_up(snapshot.root)
     except (OSError, TunehouseError) as error:

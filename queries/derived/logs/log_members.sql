@@ -1,6 +1,5 @@
 -- Which readings are one run. A reading is a run as one version of one file shows it. This lists what can join them.
 -- needs: trainer_logs
--- then: warehouse.write.resolve.joining.members
 WITH readings AS MATERIALIZED (
     SELECT
         log.* EXCLUDE (settings, extra),

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import FORMAT
+from warehouse.write.migrate.secrets import withhold_secrets
 
 # In order. Each runs once on what format 1 or 2 stored, and keeps every run's id.
-STEPS: tuple[Callable[[Draft], None], ...] = ()
+STEPS: tuple[Callable[[Draft], None], ...] = (withhold_secrets,)
 
 
 def migrate(draft: Draft) -> None:
