@@ -45,6 +45,12 @@ LINEAGE = (
 )
 ROW_KEY = Column("row_key", "int", "Hash of all that identifies the row.", "note")
 
+# Stored with the rows of files, to know them when a file is read again. No view shows them.
+TEXT_KEY = Column("text_key", "int", "Hash of the row's text in its file, if it has one.", "note")
+REREAD_IN = Column(
+    "reread_in", "text", "The later version of the file that it was last read in, if any.", "note"
+)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -66,3 +72,8 @@ class Table:
     def columns(self) -> dict[str, Column]:
         added = (*LINEAGE, ROW_KEY) if self.kind == "keyed" else ()
         return {column.name: column for column in (*self.own_columns, *added)}
+
+    @cached_property
+    def stored_columns(self) -> dict[str, Column]:
+        added = (TEXT_KEY, REREAD_IN) if self.kind == "keyed" else ()
+        return self.columns | {column.name: column for column in added}

@@ -1,4 +1,4 @@
-"""Canonical names of models, GPUs, methods and dtypes. Unknown names pass through unchanged.
+"""Canonical names of models, GPUs, methods and dtypes. Unknown names pass through, those of models in lower case.
 
 The rules are data, in patterns that both Python and DuckDB read, because the shell's macros apply them too.
 """
@@ -113,7 +113,7 @@ def canonical(column: str, text: str) -> str:
         return spellings(column).get(name_key(text), text)
     name = text.lower()
     if not _IS_KNOWN(name):
-        return text
+        return name
     # Most names need no rule, and a table may hold thousands.
     for pattern, replacement in MODEL_RULES if _NEEDS_A_RULE(name) else ():
         name = re.sub(pattern, replacement, name)

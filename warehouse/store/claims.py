@@ -12,14 +12,14 @@ from ingest.records import polars_schema
 from ingest.schema import TABLES
 from warehouse.store.draft import Draft
 from warehouse.store.rows import by_source
-from warehouse.store.snapshot import Part, aside_of, held
+from warehouse.store.snapshot import StoredFile, aside_of, held
 
 KEYED = [name for name, table in TABLES.items() if table.kind == "keyed"]
 PLACE = ["file", "position"]
 _SOURCE = pl.col("source_id")
 
 
-def _files(draft: Draft, table: str) -> list[tuple[str, Part]]:
+def _files(draft: Draft, table: str) -> list[tuple[str, StoredFile]]:
     return [(name, part) for name in (table, held(table), aside_of(table)) for part in draft.parts(name)]
 
 

@@ -1,7 +1,7 @@
 """Merge small files, as part of every write, so that many small ingests cost queries nothing."""
 
 from warehouse.store.draft import PART_ROWS, Draft
-from warehouse.store.snapshot import Part
+from warehouse.store.snapshot import StoredFile
 
 _MOST_SMALL_FILES = 4
 
@@ -12,7 +12,7 @@ def compact(draft: Draft) -> None:
             draft.rewrite(name, merging, draft.read(name, parts=merging))
 
 
-def _to_merge(parts: list[Part]) -> list[Part]:
+def _to_merge(parts: list[StoredFile]) -> list[StoredFile]:
     """The smallest files, up to one much larger than they are: a row is then rewritten only a few times."""
     small = sorted((part for part in parts if part.rows < PART_ROWS // 2), key=lambda part: part.rows)
     if len(small) <= _MOST_SMALL_FILES:

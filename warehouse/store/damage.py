@@ -1,10 +1,10 @@
 """Whether a stored file is still what its manifest says."""
 
 from warehouse.store import disk
-from warehouse.store.snapshot import Part, Snapshot
+from warehouse.store.snapshot import Snapshot, StoredFile
 
 
-def damage(snapshot: Snapshot, part: Part) -> str | None:
+def damage(snapshot: Snapshot, part: StoredFile) -> str | None:
     """What is wrong with a file, if anything."""
     path = snapshot.root / part.path
     try:

@@ -13,7 +13,7 @@ from ingest.errors import TunehouseError
 from ingest.records import conform, polars_schema
 from ingest.schema import TABLES
 from warehouse.store import disk
-from warehouse.store.snapshot import MANIFEST, Part, Snapshot, folder_of, table_of
+from warehouse.store.snapshot import FORMAT, MANIFEST, Snapshot, StoredFile, folder_of, table_of
 from warehouse.store.state import IngestState
 
 PART_ROWS = 131_072
@@ -37,12 +37,12 @@ class Draft:
         self._folder = str(scratch / "draft") if scratch else folder_of(base.number + 1)
         self._count = 0
         # Files that were taken out are deleted last, since earlier states of this draft may still be read.
-        self._dropped: list[Part] = []
+        self._dropped: list[StoredFile] = []
         # What a killed writer left.
         self.discard()
         disk.make_folder(self.root / self._folder)
 
-    def parts(self, name: str) -> list[Part]:
+    def parts(self, name: str) -> list[StoredFile]:
         return self.tables.setdefault(name, [])
 
     def new_path(self, name: str) -> str:
@@ -53,17 +53,19 @@ class Draft:
         for piece in rows.iter_slices(2 * PART_ROWS):
             self.parts(name).append(self.write(self.new_path(name), piece))
 
-    def write(self, path: str, rows: pl.DataFrame) -> Part:
+    def write(self, path: str, rows: pl.DataFrame) -> StoredFile:
         rows = pl.DataFrame([column for column in rows if column.null_count() < rows.height])
         buffer = io.BytesIO()
         # DuckDB gives each row group to one thread, so even a modest file gets several.
         rows.write_parquet(buffer, compression="snappy", row_group_size=max(4096, rows.height // 4 + 1))
         data = buffer.getbuffer()
         disk.write(self.root / path, data)
-        return Part(path, hashlib.sha256(data).hexdigest(), len(data), rows.height, ",".join(rows.columns))
+        return StoredFile(
+            path, hashlib.sha256(data).hexdigest(), len(data), rows.height, ",".join(rows.columns)
+        )
 
     def read(
-        self, name: str, columns: list[str] | None = None, parts: Iterable[Part] | None = None
+        self, name: str, columns: list[str] | None = None, parts: Iterable[StoredFile] | None = None
     ) -> pl.DataFrame:
         """Rows of some of a table's files."""
         table = table_of(name)
@@ -84,7 +86,7 @@ class Draft:
             frames.append(rows if direct else conform(rows, table).select(columns or pl.all()))
         return pl.concat(frames)
 
-    def rewrite(self, name: str, parts: Iterable[Part], rows: pl.DataFrame) -> None:
+    def rewrite(self, name: str, parts: Iterable[StoredFile], rows: pl.DataFrame) -> None:
         """Put rows in the place of some files."""
         gone = list(parts)
         self.tables[name] = [part for part in self.parts(name) if part not in gone]
@@ -96,14 +98,15 @@ class Draft:
         disk.write(self.root / self._folder / "state.json", state.to_json())
 
     def _hold(self, earlier: Snapshot) -> None:
-        """Hold what a snapshot holds, less the derived tables that this release does not make."""
+        """Hold what a snapshot holds, less the tables that this release no longer has."""
         known = {name for name in earlier.tables if table_of(name) in TABLES}
-        if newer := earlier.tables.keys() - known - earlier.derivations.keys():
+        newer = earlier.tables.keys() - known - earlier.derivations.keys()
+        if newer and earlier.format == FORMAT:
             raise TunehouseError(
                 f"The warehouse has a table of a newer release ({min(newer)}), so this one can only read it. "
                 "Upgrade Tunehouse. Nothing was changed."
             )
-        self.tables: dict[str, list[Part]] = {
+        self.tables: dict[str, list[StoredFile]] = {
             name: list(parts) for name, parts in earlier.tables.items() if name in known
         }
         self.derivations: dict[str, str] = dict(earlier.derivations)

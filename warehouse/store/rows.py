@@ -13,7 +13,7 @@ import polars as pl
 from ingest.normalise.rows.keys import hexadecimal, scoped
 from ingest.schema import TABLES
 from warehouse.store.draft import PART_ROWS, Draft
-from warehouse.store.snapshot import Part, aside_of, held
+from warehouse.store.snapshot import StoredFile, aside_of, held
 
 _KEY, _SOURCE = pl.col("row_key"), pl.col("source_id")
 
@@ -25,7 +25,7 @@ class Appender:
         self._waiting: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self._keys: dict[str, pl.Series] = {}
         self._pool = ThreadPoolExecutor(1)
-        self._writing: tuple[str, Future[Part]] | None = None
+        self._writing: tuple[str, Future[StoredFile]] | None = None
         self._watched: dict[str, list[pl.Series]] = {}
         self._set_aside: set[str] = set()
         self._earlier_ids: dict[str, pl.Series] = {}

@@ -16,7 +16,7 @@ REFUSED = "refused_files"
 
 
 @dataclass(frozen=True)
-class Part:
+class StoredFile:
     """One Parquet file."""
 
     # Relative to the warehouse's folder.
@@ -36,7 +36,7 @@ class Snapshot:
     created_at: str | None = None
     action: str = ""
     # By table. `held(table)` has the copies of rows that a second source also brought.
-    tables: dict[str, list[Part]] = field(default_factory=dict)
+    tables: dict[str, list[StoredFile]] = field(default_factory=dict)
     # The file of `IngestState`.
     state_file: str | None = None
     # For each derived table, a hash of the SQL and the files that it was made from.
@@ -46,9 +46,9 @@ class Snapshot:
     # An earlier one is read as it is, and migrated by the next write.
     format: int = FORMAT
 
-    def parts(self, table: str) -> list[Part]:
+    def parts(self, table: str) -> list[StoredFile]:
         if table == REFUSED and (self.root / f"{REFUSED}.parquet").exists():
-            return [Part(f"{REFUSED}.parquet", "", 0, 0, ",".join(TABLES[REFUSED].columns))]
+            return [StoredFile(f"{REFUSED}.parquet", "", 0, 0, ",".join(TABLES[REFUSED].columns))]
         return self.tables.get(table, [])
 
     def rows(self, table: str) -> int:
@@ -93,7 +93,9 @@ def _read(root: Path, path: Path) -> Snapshot:
                 f"The warehouse at {root} has format {version}, and this Tunehouse reads up to format {FORMAT}. "
                 "Upgrade Tunehouse. Nothing was changed."
             )
-        tables = {name: [Part(**part) for part in parts] for name, parts in fields.pop("tables").items()}
+        tables = {
+            name: [StoredFile(**part) for part in parts] for name, parts in fields.pop("tables").items()
+        }
         if "memory" in fields:  # Its name before format 3.
             fields["state_file"] = fields.pop("memory")
         return Snapshot(root, tables=tables, **fields)

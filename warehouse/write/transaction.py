@@ -77,7 +77,7 @@ def follow_upgrade(draft: "Draft", notify: Notify) -> None:
 
 
 def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = False) -> Snapshot:
-    from warehouse.engine import shell_file
+    from warehouse.engine import kept, shell_file
     from warehouse.predict import refit
     from warehouse.store.cleanup import clean_up
     from warehouse.store.compaction import compact
@@ -95,6 +95,7 @@ def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = Fal
     snapshot = draft.publish(action)
     try:
         disk.sync(snapshot.root)
+        kept.clear(snapshot.root)
         clean_earlier_snapshots(snapshot.root)
         shell_file.write(snapshot)
         clean_up(snapshot.root)

@@ -31,7 +31,7 @@ SAME = {
         ["granite-3-8b"],
         ["granite-3.8b"],
         ["somebody/llama3-8b"],
-        ["MyModel"],
+        ["mymodel", "MyModel"],
         ["mymodel"],
     ],
     "gpu_model": [

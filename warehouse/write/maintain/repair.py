@@ -9,10 +9,11 @@ from pathlib import Path
 from ingest.errors import TunehouseError
 from ingest.files.discover import EXAMPLES, STDIN
 from ingest.schema import TABLES
+from warehouse.engine import kept
 from warehouse.engine.catalog import file_pattern
 from warehouse.engine.session import Session
 from warehouse.store.damage import damage
-from warehouse.store.snapshot import Part, Snapshot, held
+from warehouse.store.snapshot import Snapshot, StoredFile, held
 from warehouse.store.state import IngestState, KnownFile
 from warehouse.store.upgrades import is_outdated
 from warehouse.write.checks import failed_checks
@@ -61,7 +62,7 @@ def _of_rows(snapshot: Snapshot) -> Findings:
 def _intact(snapshot: Snapshot) -> tuple[Snapshot, list[str]]:
     """The snapshot without its damaged files, and a line for each of them."""
     problems = []
-    tables: dict[str, list[Part]] = {}
+    tables: dict[str, list[StoredFile]] = {}
     for name, parts in snapshot.tables.items():
         for part in parts:
             if not (fault := damage(snapshot, part)):
@@ -137,6 +138,7 @@ def repair(root: Path, notify: Notify) -> Findings:
     if not os.path.exists(root):
         return Findings()
     with writing(root, notify) as base:
+        kept.clear(root)
         intact, problems = _intact(base)
         if not problems:
             if is_outdated(base):
