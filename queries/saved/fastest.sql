@@ -4,7 +4,7 @@
 -- param per_gpu BOOLEAN = false: rank tokens/s or samples/s per GPU, not for the whole job
 -- example: method=full seq_len=4096
 -- example: metric=peak_memory_gib
--- lead: run_name, model, method, gpu_model, num_gpus, batch_size, value, doubt
+-- lead: run_name, model, method, gpu_model, num_gpus, batch_size, value, setup, doubt
 -- fixed: model, method and GPU model; all else may differ.
 -- left out: runs that failed, are excluded, or have no credible value of the metric.
 -- empty: No run that matches has a value of the metric. Try metric=step_seconds, or see what there is:

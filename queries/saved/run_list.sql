@@ -1,12 +1,13 @@
--- Which runs are there, and what is each called?
+-- Which runs are there, and how did each variant do?
 -- One row per run: first those from logs and run folders, then the rows of tables; the newest first.
 -- param table_rows INTEGER = 1000000000: of table rows that raise no doubt, only the fastest this many of each model,
 --   method, GPU model and length
 -- example: model=granite-7b-base
+-- lead: name, tokens_per_second, setup, outcome, peak_memory_gib, mfu_pct, samples_per_second
 -- left out: excluded runs.
 -- empty: No run matches.
 WITH chosen AS (
-    SELECT * FROM run_metrics
+    SELECT * REPLACE (fixed_settings_json AS settings_json) FROM run_metrics
     WHERE NOT is_excluded AND {{ filters }}
 ),
 
@@ -66,7 +67,12 @@ SELECT
     is_from_log, -- Whether it was read from a log or a run folder, and not from a table.
     path,
     source_line,
-    run_id
+    run_id,
+    peak_memory_gib,
+    mfu_pct,
+    tokens_basis,
+    outcome_reason,
+    {{ setup_text }} AS setup -- The rest of the configuration.
 FROM placed
 WHERE is_from_log OR doubt IS NOT NULL OR place <= $table_rows
 ORDER BY is_from_log DESC, coalesce(measured_at, ingested_at) DESC, path, source_line, run_id

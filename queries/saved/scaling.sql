@@ -2,7 +2,7 @@
 -- One row per point of a curve. Efficiency above 100 is shown and flagged, never clipped.
 -- param mode TEXT = 'strong' IN (strong, weak, best): fix the samples per step, those per GPU, or nothing
 -- example: model=granite-7b-base batch_size=8
--- lead: model, num_gpus, value, speedup, efficiency_pct, doubt, seq_len, batch_size, method, gpu_model
+-- lead: model, num_gpus, value, efficiency_pct, speedup, doubt, seq_len, batch_size, method, gpu_model
 -- fixed: every setting except the GPU and node counts, and the batch per GPU (strong) or global batch (weak).
 -- left out: runs that failed or are excluded, and curves of one point.
 -- empty: No configuration that matches ran on two GPU counts in this mode. Try mode=weak or mode=best.

@@ -12,26 +12,23 @@ import click
 from ingest.errors import TunehouseError
 from warehouse.cli import interrupt
 
-# Each command, and the module of this package that defines it under that name.
-COMMANDS = {
-    "ingest": "load",
-    "query": "query",
-    "explain": "explain",
-    "sql": "sql",
-    "shell": "shell",
-    "report": "report",
-    "accept": "accept",
-    "schedule": "schedule",
-    "export": "export",
-    "status": "inspect",
-    "check": "inspect",
-    "history": "inspect",
-    "remove": "edit",
-    "exclude": "edit",
-    "include": "edit",
-    "rollback": "edit",
-    "refit": "refit",
+# By the user's job: each command, and the module of this package that defines it under that name.
+_JOBS = {
+    "Measure and load": {"ingest": "load"},
+    "Ask": {"query": "query", "explain": "explain", "sql": "sql", "shell": "shell"},
+    "Watch and share": {"report": "report", "accept": "accept", "schedule": "schedule", "export": "export"},
+    "Keep the warehouse": {
+        "status": "inspect",
+        "check": "inspect",
+        "history": "inspect",
+        "remove": "edit",
+        "exclude": "edit",
+        "include": "edit",
+        "rollback": "edit",
+        "refit": "refit",
+    },
 }
+COMMANDS = {name: module for commands in _JOBS.values() for name, module in commands.items()}
 
 
 class _Commands(click.Group):
@@ -45,6 +42,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in _JOBS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{name:8}", command.get_short_help_str(200)) for name, command in commands if command]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -4,27 +4,30 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ingest.errors import UsageError
+from ingest.errors import UsageError, did_you_mean
 from warehouse.api import ENGINES, Warehouse
 from warehouse.store.disk import write_output
 
 if TYPE_CHECKING:
     from warehouse.ask.answers import Answer
+    from warehouse.engine.session import Relation
 
 Command = Callable[..., None]
 NEEDS_ATTENTION = 3
+# A screen shows at least so many rows, and leaves as many lines to the header and the notes.
+_FEWEST_ROWS = 12
 _WAREHOUSE_OPTIONS = ("as_of", "queries", "engine", "spark_address")
 
 
 def width() -> int:
-    return max(40, shutil.get_terminal_size((80, 24)).columns)
+    return max(40, shutil.get_terminal_size((120, 24)).columns)
 
 
 def tell(text: str) -> None:
@@ -83,6 +86,13 @@ def with_engine(command: Command) -> Command:
 
 def with_output(command: Command) -> Command:
     command = click.option(
+        "--columns",
+        metavar="A,B",
+        expose_value=False,
+        callback=lambda ctx, _, value: ctx.meta.update(columns=value),
+        help="Show these columns, or `all`. Default: in a table, those that matter and fit.",
+    )(command)
+    command = click.option(
         "--output",
         "-o",
         metavar="FILE",
@@ -102,9 +112,10 @@ def show(
     form: str | None,
     output: Path | None,
     warehouse: Warehouse,
-    lead: list[str] | None = None,
+    lead: Sequence[str] = (),
+    filters: Collection[str] = (),
 ) -> None:
-    """The rows to standard output or a file; the notes to standard error."""
+    """The rows to standard output or a file; the notes to standard error. `filters` can narrow a long answer."""
     from warehouse.text.formats import format_for, render
 
     form = form or format_for(output)
@@ -112,13 +123,57 @@ def show(
         raise UsageError(f"{output} belongs to the warehouse. Write the output elsewhere.")
     if form == "parquet" and output is None and sys.stdout.isatty():
         raise UsageError("Parquet is binary. Give --output FILE.")
-    data = render(answer.rows, form, width(), lead)
+    wanted = click.get_current_context().meta.get("columns")
+    rows = _chosen(answer.rows, wanted)
+    if form == "table":
+        is_seen = output is None and sys.stdout.isatty()
+        # The columns that a user named, here or in SQL, are all kept unless a terminal has no room for them.
+        room = None if wanted or not (lead or is_seen or "COLUMNS" in os.environ) else width()
+        data = _table(rows, room, lead, filters, is_seen).encode()
+    else:
+        data = render(rows, form)
     if output is None:
         click.echo(data, nl=False)
     else:
         write_output(output, data)
     for note in answer.notes:
         tell(note)
+
+
+def _chosen(rows: "Relation", wanted: str | None) -> "Relation":
+    from warehouse.sqlfiles.quoting import identifier
+
+    names = (wanted or "all").replace(",", " ").split()
+    if names in ([], ["all"]):
+        return rows
+    for name in set(names) - set(rows.columns):
+        hint = did_you_mean(name, rows.columns) or f" It has: {', '.join(rows.columns)}."
+        raise UsageError(f'The answer has no column "{name}".{hint}')
+    return rows.project(", ".join(map(identifier, names)))
+
+
+def _table(
+    rows: "Relation", room: int | None, lead: Sequence[str], filters: Collection[str], is_seen: bool
+) -> str:
+    """On a terminal, it stops after a screenful."""
+    from warehouse.engine.session import sql_errors
+    from warehouse.text.formats import distinct_names
+    from warehouse.text.telling_columns import SUBJECTS, varies
+    from warehouse.text.terminal_table import answer_table, as_table
+
+    with sql_errors():
+        names, values = distinct_names(rows.columns), rows.fetchall()
+    most = max(_FEWEST_ROWS, shutil.get_terminal_size().lines - _FEWEST_ROWS) if is_seen else len(values)
+    text = answer_table(names, values[:most], room, lead) if room else as_table(names, values[:most], None)
+    if len(values) <= most:
+        return text
+    narrowing = [
+        f"{name}=…"
+        for name in SUBJECTS
+        if name in filters and name in names and varies([row[names.index(name)] for row in values])
+    ]
+    advice = f"Narrow them with {' or '.join(narrowing[:3])}, or see" if narrowing else "See"
+    return f"{text}These are the first {most} of {len(values):,} rows. {advice} all with: | less\n"
 
 
 def _is_part_of(root: Path, path: Path) -> bool:

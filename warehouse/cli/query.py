@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from warehouse.api import Warehouse
-from warehouse.cli.common import pairs, reading, show, with_engine, with_output
+from warehouse.cli.common import pairs, reading, show, width, with_engine, with_output
 from warehouse.sqlfiles.includes import substitute
 from warehouse.sqlfiles.questions import SavedQuery, saved_queries
 from warehouse.sqlfiles.quoting import literal
@@ -50,11 +50,16 @@ def query(
     """
     from warehouse.ask.answers import ask
 
-    if name is None:
-        click.echo(click.get_current_context().get_help() if wants_help else _listing(warehouse))
+    if name is None and wants_help:
+        click.echo(click.get_current_context().get_help())
         return
     given = pairs(parameters, "KEY=VALUE")
     with warehouse.session() as session:
+        if name is None:
+            from warehouse.cli.listing import listing
+
+            click.echo(listing(session, width()))
+            return
         question = session.question(name)
         if wants_help:
             click.echo(_help(question))
@@ -62,16 +67,7 @@ def query(
             values = question.bind(given)
             click.echo(substitute(question.typed(question.answer_sql), lambda key: literal(values[key])))
         else:
-            lead = " ".join(question.field("lead")).replace(",", " ").split()
-            show(ask(session, name, given), form, output, warehouse, lead)
-
-
-def _listing(warehouse: Warehouse) -> str:
-    text = click.HelpFormatter()
-    text.write_dl([(name, each.question) for name, each in saved_queries(warehouse.query_folders()).items()])
-    text.write_paragraph()
-    text.write_text("For a question's parameters and an example: tunehouse query NAME --help")
-    return text.getvalue().rstrip()
+            show(ask(session, name, given), form, output, warehouse, question.lead, question.parameters)
 
 
 def _help(question: SavedQuery) -> str:

@@ -28,6 +28,11 @@ class SavedQuery(Definition):
         return self.prose[0] if self.prose else self.name
 
     @property
+    def lead(self) -> list[str]:
+        """The columns that answer it, the foremost first."""
+        return " ".join(self.field("lead")).replace(",", " ").split()
+
+    @property
     def is_shipped(self) -> bool:
         return self.path.is_relative_to(FOLDER)
 

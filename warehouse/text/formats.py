@@ -1,4 +1,4 @@
-"""Write rows in each output format. Only `table` and `markdown` round."""
+"""Write rows as CSV, JSON, Markdown or Parquet. Only Markdown rounds."""
 
 import csv
 import io
@@ -98,8 +98,8 @@ def distinct_names(columns: list[str]) -> list[str]:
     return names
 
 
-def render(rows: Relation, form: str, width: int, lead: Sequence[str] | None = None) -> bytes:
-    """`lead` is given for a saved question, and rearranges only a `table`."""
+def render(rows: Relation, form: str) -> bytes:
+    """Every row and column, in a format other than `table`."""
     with sql_errors():
         if form == "parquet":
             import pyarrow.parquet as pq
@@ -108,13 +108,6 @@ def render(rows: Relation, form: str, width: int, lead: Sequence[str] | None = N
             pq.write_table(rows.to_arrow_table().rename_columns(distinct_names(rows.columns)), buffer)
             return buffer.getvalue()
         columns, values = distinct_names(rows.columns), rows.fetchall()
-    if form == "table":
-        from warehouse.text.answer_first import answer_table
-        from warehouse.text.terminal_table import as_table
-
-        if lead is None:
-            return as_table(columns, values, width).encode()
-        return answer_table(columns, values, width, lead).encode()
     if form == "csv":
         return as_csv(columns, values).encode()
     return (as_json if form == "json" else as_markdown)(columns, values).encode()

@@ -1,191 +1,214 @@
-"""Fit rows to a terminal without cutting a value short."""
+"""Rows as one table for a terminal, one line a row. No value is cut short, and what is left out is named."""
 
+import re
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
-from warehouse.text.rounding import is_numeric, rounded_column
+from warehouse.text.rounding import rounded, rounded_column
+from warehouse.text.telling_columns import (
+    CAVEATS,
+    NAMES,
+    SUBJECTS,
+    Columns,
+    is_id,
+    telling,
+    varies,
+    with_differences,
+    without_repeats,
+)
 
 _GAP = "  "
-# A cell of words wraps at this width if the table would not fit otherwise.
-_PROSE_WIDTH = 44
-# Columns that say what a row is about, and answer no question.
-_SUBJECTS = ("model", "method", "gpu_model", "seq_len")
+# So many of the columns that answer a question stay, however narrow the terminal is.
+_FEWEST_ANSWERS = 2
+# Applied in this order to the headers of a table that would not fit otherwise.
+_ABBREVIATIONS = (
+    (r"_per_second", "/s"),
+    (r"_per_", "/"),
+    (r"_pct$", "_%"),
+    (r"_seconds$", "_s"),
+    (r"(^|_)num_", r"\1"),
+    (r"batch_size$", "batch"),
+    (r"^peak_memory_", "peak_"),
+    (r"framework_version$", "version"),
+)
 
 
 @dataclass(eq=False)
 class _Column:
     name: str
-    cells: list[str]
-    is_numeric: bool
-    # Whether all its values are equal, before rounding.
-    is_constant: bool = False
+    values: list[Any]
+    cells: list[str] = field(init=False)
+    header: str = field(init=False)
+    # Its long texts stand below the table.
+    is_keyed: bool = False
+    # Each of its values stands once, above its rows.
+    is_heading: bool = False
 
     def __post_init__(self) -> None:
-        longest = max(map(cell_len, set(self.cells)))
-        self.natural_width = max(longest, cell_len(self.name))
-        self.is_prose = longest > _PROSE_WIDTH and any(" " in cell for cell in self.cells)
-        # The narrowest that shows each value but prose on one line, and each word of the name.
-        self.least_width = max(_PROSE_WIDTH if self.is_prose else longest, *map(cell_len, _words(self.name)))
+        self.header, self.cells = rounded(self.name), rounded_column(self.values, self.name)
+        self.is_numeric = any(type(value).__name__ in ("int", "float", "Decimal") for value in self.values)
+        self.longest = max(map(cell_len, set(self.cells)))
+        self.has_words = not self.is_numeric and any(re.search(r" \D|=", cell) for cell in set(self.cells))
+
+    @property
+    def width(self) -> int:
+        return max(cell_len(self.header), len(str(len(self.cells))) + 2 if self.is_keyed else self.longest)
 
 
-def as_table(
-    names: Sequence[str],
-    rows: Sequence[Sequence[Any]],
-    width: int,
-    lead: Sequence[str] = (),
-    shared_pairs: Sequence[str] = (),
-) -> str:
-    """One table if it fits; else panels that do, and below them what all rows share.
-
-    With a `lead`, constant columns always leave the table, unless they are the answer.
-    """
+def as_table(names: Sequence[str], rows: Sequence[Sequence[Any]], width: int | None) -> str:
+    """The columns in their order. With no `width`, all of them, however wide."""
     if not rows:
         return ""
-    columns = [
-        _Column(
-            rounded_column([name])[0],
-            rounded_column([row[index] for row in rows], name),
-            is_numeric(rows, index),
-            all(row[index] == rows[0][index] for row in rows),
-        )
-        for index, name in enumerate(names)
-    ]
+    values = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+    columns = [_Column(name, cells) for name, cells in values.items()]
+    if width is None or _total(columns) <= width:
+        return _table(columns, width or 0)
     if len(rows) == 1:
-        is_narrow = _total([column.natural_width for column in columns]) <= width
-        return _panel(columns, width) if is_narrow else _record(columns, width)
-    kept = columns
-    if lead or not _fits(columns, width):
-        answers = set(lead).difference(_SUBJECTS)
-        kept = [each for each in columns if not each.is_constant or (each.name in answers and each.cells[0])]
-        kept = kept or columns
-    footer = _shared([column for column in columns if column not in kept], width, shared_pairs)
-    return "\n".join(filter(None, [*(_panel(panel, width) for panel in _panels(kept, width)), footer]))
+        return _record(columns, width)
+    shown = [column for column in columns if varies(column.values)] or columns
+    _fit(shown, width, needed=[shown[0].name])
+    return _table(shown, width) + _footer(values, shown, width)
 
 
-def _total(widths: list[int]) -> int:
-    return sum(widths) + len(_GAP) * (len(widths) - 1)
-
-
-def _fits(columns: list[_Column], width: int) -> bool:
-    return _total([column.least_width for column in columns]) <= width
-
-
-def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
-    """Each panel repeats the row's number and, if there is room, the column that names the row."""
-    if _fits(columns, width) or len(columns) == 1:
-        return [columns]
-    number = _Column("#", [str(number) for number in range(1, len(columns[0].cells) + 1)], True)
-    panels = _split([number], columns, width)
-    subjects = (column for subject in _SUBJECTS for column in panels[0][1:] if column.name == subject)
-    name = next(subjects, columns[0])
-    if len(panels) > 1 and name.least_width <= width // 3:
-        rest = [column for panel in panels[1:] for column in panel[1:]]
-        named = _split([number, name], rest, width)
-        if len(named) <= len(panels) and all(_fits(panel, width) for panel in named):
-            # The narrowest split into as many panels leaves no column alone in the last.
-            splits = (_split([number, name], rest, narrower) for narrower in range(width + 1))
-            return [panels[0], *next(split for split in splits if len(split) == len(named))]
-    return panels
-
-
-def _split(lead: list[_Column], columns: list[_Column], width: int) -> list[list[_Column]]:
-    panels = [[*lead, columns[0]]]
-    for column in columns[1:]:
-        if not _fits([*panels[-1], column], width):
-            panels.append([*lead])
-        panels[-1].append(column)
-    return panels
-
-
-def _widths(columns: list[_Column], width: int) -> list[int]:
-    """Spare room goes to prose, then to the tallest name, and then to the others, the cheapest first."""
-    widths = [column.least_width for column in columns]
-    widths[-1] = max(1, min(widths[-1], widths[-1] + width - _total(widths)))
-    for index, column in enumerate(columns):
-        if column.is_prose:
-            widths[index] = min(column.natural_width, widths[index] + max(0, width - _total(widths)))
-    for height in (3, 2, 1):
-        wanted = [
-            max(now, _name_width(column.name, height)) for column, now in zip(columns, widths, strict=True)
-        ]
-        for index in sorted(range(len(columns)), key=lambda index: wanted[index] - widths[index]):
-            if _total(widths) + wanted[index] - widths[index] <= width:
-                widths[index] = wanted[index]
-    return widths
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    if cell_len(text) <= width:
-        return [text]
-    # textwrap counts characters, and some take two cells.
-    lines = textwrap.wrap(text, max(width, 1), break_on_hyphens=False)
-    return [part for line in lines for part in chop_cells(line, max(width, 2))]
-
-
-def _panel(columns: list[_Column], width: int) -> str:
-    widths = _widths(columns, width)
-
-    def padded(column: _Column, lines: list[str], width: int) -> list[str]:
-        gaps = (" " * (width - cell_len(line)) for line in lines)
-        return [
-            gap + line if column.is_numeric else line + gap for gap, line in zip(gaps, lines, strict=True)
-        ]
-
-    names = [_name_lines(column.name, width) for column, width in zip(columns, widths, strict=True)]
-    height = max(map(len, names))
-    # By column, the padded lines of each cell, the name's first. Equal cells are laid out once.
-    laid_out = []
-    for column, name, width in zip(columns, names, widths, strict=True):
-        known = {cell: padded(column, _wrap(cell, width), width) for cell in set(column.cells)}
-        head = padded(column, [*[""] * (height - len(name)), *name, "─" * width], width)
-        laid_out.append([head, *(known[cell] for cell in column.cells)])
-    blanks = [" " * width for width in widths]
-    return "".join(
-        _GAP.join([part or blank for part, blank in zip(line, blanks, strict=True)]).rstrip() + "\n"
-        for row in zip(*laid_out, strict=True)
-        for line in zip_longest(*row)
+def answer_table(names: Sequence[str], rows: Sequence[Sequence[Any]], width: int, lead: Sequence[str]) -> str:
+    """`lead` names the columns that answer the question, the foremost first."""
+    if not rows or not lead:
+        return as_table(names, rows, width)
+    values, shared = with_differences(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)))
+    values, lead = without_repeats(values, lead)
+    values = {name: cells for name, cells in values.items() if any(cell is not None for cell in cells)}
+    if len(rows) == 1:
+        order = [*(name for name in lead if name in values), *sorted(values, key=is_id)]
+        return as_table(
+            list(dict.fromkeys(order)), [[values[name][0] for name in dict.fromkeys(order)]], width
+        )
+    # A verdict that all rows share is still the answer.
+    answers = [name for name in lead if name in values and (name not in SUBJECTS or varies(values[name]))]
+    labels = [*telling(values, lead), *(name for name in CAVEATS if _is_worth_a_column(name, values))]
+    first = [name for name in (*NAMES, *SUBJECTS) if name in labels or name in answers]
+    shown = [_Column(name, values[name]) for name in dict.fromkeys([*first, *answers, *labels]) or values]
+    foremost = [name for name in answers if name not in (*labels, *NAMES)][:_FEWEST_ANSWERS]
+    _fit(shown, width, needed=[*labels, *foremost])
+    shown.sort(
+        key=lambda column: (
+            column.is_keyed or (column.name not in first and column.has_words and column.longest > 24)
+        )
     )
+    return _table(shown, width) + _footer(values, shown, width, shared)
 
 
-def _words(name: str) -> list[str]:
-    return name.replace("_", "_\0").split("\0")
+def _is_worth_a_column(caveat: str, values: Columns) -> bool:
+    cells = values.get(caveat, [])
+    return varies(cells if caveat in ("warning", "doubt") else [cell for cell in cells if cell is not None])
 
 
-def _name_lines(name: str, width: int) -> list[str]:
-    lines = [""]
-    for word in _words(name):
-        if lines[-1] and cell_len(lines[-1] + word) > width:
-            lines.append("")
-        lines[-1] += word
-    return [part for line in lines for part in _wrap(line, width)]
+def _total(columns: list[_Column]) -> int:
+    return sum(column.width + len(_GAP) for column in columns if not column.is_heading) - len(_GAP)
 
 
-def _name_width(name: str, height: int) -> int:
-    """The narrowest at which a name takes no more lines than that."""
-    widths = range(max(map(cell_len, _words(name))), cell_len(name) + 1)
-    return next(width for width in widths if len(_name_lines(name, width)) <= height)
+def _fit(columns: list[_Column], width: int, needed: Collection[str]) -> None:
+    """Shorten the headers, move long texts below the table, drop columns, and move names out, until it fits."""
+
+    def move_below(candidates: list[_Column]) -> None:
+        for column in sorted(candidates, key=lambda column: -column.longest):
+            column.is_keyed |= _total(columns) > width and column.longest > max(12, cell_len(column.header))
+
+    if _total(columns) > width:
+        for column in columns:
+            for pattern, short in _ABBREVIATIONS:
+                column.header = re.sub(pattern, short, column.header)
+    move_below([column for column in columns if column.has_words and column.name not in NAMES])
+    # Of the names, only a long one goes before the figures do.
+    spare = [column for column in reversed(columns) if column.name not in needed]
+    for column in sorted(
+        spare, key=lambda column: not (column.name in NAMES and column.longest > width // 4)
+    ):
+        if _total(columns) > width and column in columns:
+            # One end of a range says little without the other.
+            ends = {column.name, column.name.replace("high_", "low_")}.difference(needed)
+            columns[:] = [other for other in columns if other.name not in ends]
+    for column in columns[:2]:
+        is_sorted = sum(1 for _ in groupby(column.cells)) <= len(column.cells) // 2
+        column.is_heading = _total(columns) > width and column.name == "model" and is_sorted
+    move_below([column for column in columns if not column.is_numeric and not column.is_heading])
+    # What was dropped may have made room again.
+    for column in sorted(
+        (column for column in columns if column.is_keyed), key=lambda column: column.longest
+    ):
+        column.is_keyed = False
+        column.is_keyed = _total(columns) > width
+
+
+def _table(columns: list[_Column], width: int) -> str:
+    """A text that was moved below the table stands in it as `[1]`."""
+    headings = next((column.cells for column in columns if column.is_heading), [""] * len(columns[0].cells))
+    columns = [column for column in columns if not column.is_heading]
+    keys: dict[str, str] = {}
+    cells = [
+        [
+            keys.setdefault(cell, f"[{len(keys) + 1}]")
+            if column.is_keyed and cell_len(cell) > column.width
+            else cell
+            for column, cell in zip(columns, row, strict=True)
+        ]
+        for row in zip(*(column.cells for column in columns), strict=True)
+    ]
+    headers = [column.header for column in columns]
+    widths = [max(map(cell_len, set(texts))) for texts in zip(headers, *cells, strict=True)]
+
+    def line(texts: Sequence[str]) -> str:
+        padded = (
+            " " * (room - cell_len(text)) + text
+            if column.is_numeric
+            else text + " " * (room - cell_len(text))
+            for column, text, room in zip(columns, texts, widths, strict=True)
+        )
+        return _GAP.join(padded).rstrip()
+
+    lines = [line(headers), line(["─" * room for room in widths])]
+    for heading, group in groupby(zip(headings, cells, strict=True), key=lambda row: row[0]):
+        lines += [*[f"{heading}:"] * bool(heading), *(line(texts) for _, texts in group)]
+    below = [
+        part for text, key in keys.items() for part in _wrap(f"{key} {text}", width, " " * len(f"{key} "))
+    ]
+    return "".join(f"{text}\n" for text in [*lines, *[""] * bool(below), *below])
+
+
+def _footer(values: Columns, shown: list[_Column], width: int, pairs: Sequence[str] = ()) -> str:
+    rest = {name: cells for name, cells in values.items() if name not in {column.name for column in shown}}
+    same = [
+        f"{rounded(name)}={rounded(cells[0], name)}"
+        for name, cells in rest.items()
+        if not varies(cells) and rounded(cells[0]) and not (name.startswith(("is_", "n_")) and not cells[0])
+    ]
+    left_out = ", ".join(rounded(name) for name, cells in rest.items() if varies(cells))
+    sentences = [
+        *([f"In every row: {', '.join([*same, *pairs])}"] if same or pairs else []),
+        *([f"More with --columns: {left_out}"] if left_out else []),
+    ]
+    lines = [line for sentence in sentences for line in _wrap(sentence, width, "  ")]
+    return "".join(f"{line}\n" for line in [*[""] * bool(lines), *lines])
+
+
+def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+    lines = textwrap.wrap(text, max(width, 8), subsequent_indent=indent, break_on_hyphens=False)
+    # textwrap counts characters, and some take two cells.
+    return [part for line in lines for part in chop_cells(line, max(width, 8))]
 
 
 def _record(columns: list[_Column], width: int) -> str:
+    """One wide row, turned on its side."""
     known = [column for column in columns if column.cells[0]]
-    indent = min(width // 2, max((cell_len(column.name) for column in known), default=0))
-    lines = [
-        f"{name}{' ' * (indent - cell_len(name))}{_GAP}{text}".rstrip()
+    indent = max((cell_len(column.header) for column in known), default=0)
+    return "".join(
+        f"{name}{' ' * (indent - cell_len(name))}{_GAP}{text}\n"
         for column in known
         for name, text in zip_longest(
-            _name_lines(column.name, indent), _wrap(column.cells[0], width - indent - len(_GAP)), fillvalue=""
+            [column.header], _wrap(column.cells[0], width - indent - len(_GAP)), fillvalue=""
         )
-    ]
-    return "".join(f"{line}\n" for line in lines) + _shared([c for c in columns if not c.cells[0]], width)
-
-
-def _shared(columns: list[_Column], width: int, pairs: Sequence[str] = ()) -> str:
-    same = ", ".join([*(f"{column.name}={column.cells[0]}" for column in columns if column.cells[0]), *pairs])
-    empty = ", ".join(column.name for column in columns if not column.cells[0])
-    sentences = ([f"In every row: {same}"] if same else []) + ([f"Empty: {empty}"] if empty else [])
-    return "".join(f"{line}\n" for sentence in sentences for line in _wrap(sentence, width))
+    )

@@ -78,3 +78,12 @@ def test_the_folder_comes_from_the_environment_or_is_the_default(tmp_path, monke
         "other",
         "tunehouse-data",
     ]
+
+
+def test_the_questions_are_listed_by_job_and_marked_where_they_have_no_data(cli, load):
+    load([run()])
+    listed = cli("query").stdout
+    assert listed.startswith("Start here:\n  run_list")
+    assert "Your own" not in listed, "give each shipped question its job in warehouse/cli/listing.py"
+    lines = {line.split()[0]: line for line in listed.splitlines() if line.startswith("  ")}
+    assert ("no data" in lines["fastest"], "no data" in lines["recipe"]) == (False, True)
