@@ -76,7 +76,8 @@ def argument_macros() -> Iterator[str]:
         model = f"regexp_replace({model}, {literal(pattern)}, {literal(replacement)}, 'g')"
     yield (
         "CREATE MACRO internal.canonical_model(spelling) AS "
-        f"CASE WHEN regexp_matches(lower(spelling), {literal(names.KNOWN_MODEL)}) THEN {model} ELSE spelling END"
+        f"CASE WHEN regexp_matches(lower(spelling), {literal(names.KNOWN_MODEL)}) "
+        f"THEN {model} ELSE lower(spelling) END"
     )
     for column in names.NAMED_COLUMNS[1:]:
         known = names.spellings(column)
