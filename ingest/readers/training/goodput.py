@@ -11,7 +11,6 @@ from ingest.readers.in_logs import CUT_LINE, lines_of
 from ingest.readers.training.statements.given import slice_facts
 from ingest.readers.training.trainer import TEXT, number
 from ingest.records import Batch, Note, Piece, Reader
-from ingest.vocabulary.redaction import TOKEN, WITHHELD
 
 _PHASES = "job|step|tpu_init|training_prep|data_loading|custom_badput_event|elastic_wait|elastic_reinit"
 _TIME = rf'"(?:(?P<kind>{_PHASES})_(?P<edge>start|end)_time|elastic_slice_counts_timestamp)"\s*:\s*'
@@ -57,7 +56,6 @@ def _records(lines: pl.DataFrame) -> pl.DataFrame:
                 TEXT.str.json_path_match("$.job_name"), TEXT.str.json_path_match("$.jsonPayload.job_name")
             )
             .str.strip_chars()
-            .str.replace_all(TOKEN, WITHHELD)
             .str.head(200),
             record_kind=pl.when(is_checkpoint)
             .then(pl.lit("checkpoint"))

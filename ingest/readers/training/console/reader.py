@@ -12,7 +12,7 @@ import polars as pl
 from ingest.files.document import HEAD_BYTES, Document
 from ingest.options import Options
 from ingest.readers.in_logs import COLOUR, CUT_LINE, lines_of, plain_blocks
-from ingest.readers.strangers import PROSE_NAME
+from ingest.readers.not_results import PROSE_NAME
 from ingest.readers.training.console.bar_steps import bar_statements, needs_bar
 from ingest.readers.training.console.clock import Calendar, read_stamps
 from ingest.readers.training.console.lines import LineParser, candidates, is_whole
