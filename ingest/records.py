@@ -30,7 +30,7 @@ DTYPES: dict[str, pl.DataType] = {
 
 @cache
 def polars_schema(table: str) -> pl.Schema:
-    return pl.Schema({name: DTYPES[column.type] for name, column in TABLES[table].columns.items()})
+    return pl.Schema({name: DTYPES[column.type] for name, column in TABLES[table].stored_columns.items()})
 
 
 def typed(rows: pl.DataFrame, table: str) -> pl.DataFrame:
@@ -75,11 +75,6 @@ class Block:
     def line_ends(self) -> list[int]:
         return list(accumulate(map(len, io.BytesIO(self.data))))
 
-    def line(self, number: int) -> str:
-        """The text of a line, by its number in the file."""
-        at = number - self.first_line
-        return self.data[self.line_ends[at - 1] if at else 0 : self.line_ends[at]].decode().removesuffix("\n")
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -102,8 +97,8 @@ class Sheet:
     defaults: dict[str, str] = field(default_factory=dict)
     # What the format's own headers mean, as for `--map`, which outweighs it.
     map: dict[str, str] = field(default_factory=dict)
-    # In place of `RAW`, which is costly to make for every row: gives it for some of `cells`.
-    texts: Callable[[pl.DataFrame], pl.Series] | None = None
+    # False for a block whose numbers were parsed directly.
+    may_hold_header: bool = True
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ingest.normalise.layout.data_rows import data_rows, refuse_other_header
 from ingest.normalise.layout.not_measured import measured_part
 from ingest.normalise.layout.reshape import with_extracts, with_facts, with_plain_cells
 from ingest.normalise.rows.cross_checks import with_layout, with_problems
+from ingest.normalise.rows.keys import text_keys
 from ingest.normalise.rows.notes import column_notes
 from ingest.normalise.rows.set_values import fill, overridden, split_given
 from ingest.normalise.rows.shapes import shapes_in
@@ -100,9 +101,10 @@ def _normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iter
     if not cells.height:
         return
     rows, bad = _rows(sheet, plan, options, paths)
+    if RAW in cells.columns:
+        rows = rows.with_columns(text_keys(cells[RAW]))
     if bad.height:
-        # A block whose numbers were parsed directly holds no header.
-        if not sheet.texts:
+        if sheet.may_hold_header:
             refuse_other_header(cells[bad["row"]], headers_of(cells), _draft(written, options))
         yield Batch("rejects", _rejects(written, bad, plan))
         is_good = pl.repeat(True, rows.height, eager=True).scatter(bad["row"], False)
@@ -168,5 +170,5 @@ def _rejects(sheet: Sheet, bad: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         source_line=pl.col(LINE),
         column_name=bad["column"].replace(plan.headers),
         reason=bad["reason"],
-        raw_text=sheet.texts(cells) if sheet.texts else raw,
+        raw_text=raw,
     )

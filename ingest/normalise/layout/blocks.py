@@ -81,24 +81,20 @@ class LargeTable:
         )
 
     def _typed(self, block: Block, numbers: set[str]) -> Split | None:
-        def texts(rows: pl.DataFrame) -> pl.Series:
-            return pl.Series(RAW, [block.line(number) for number in rows[LINE]], pl.String)
-
         cells = _parse(_ended(block.data), block.header, block.separator, numbers)
         if cells is None or cells.height != len(block.line_ends) or self._has_marks(cells):
             return None
-        lines = _places([(self._source_id, block)])
+        lines = _places([(self._source_id, block)]).hstack(pl.read_lines(block.data, name=RAW))
         rows, bad = lines.hstack(cells.drop(_MARK_COLUMN)), pl.DataFrame()
         if not (is_plain := _is_plain(cells)).all():
-            odd = lines.filter(~is_plain)
-            mended, bad = mend(odd.with_columns(texts(odd)), block.header, block.separator)
+            mended, bad = mend(lines.filter(~is_plain), block.header, block.separator)
             rows = rows.filter(is_plain)
             if mended.height:
                 is_alike = all(_is_numbers(mended[name]) for name in numbers) and not self._has_marks(mended)
                 if not is_alike or mended[RAW].str.contains("\n").any():
                     return None
-                rows = pl.concat([rows, mended.drop(RAW).cast(rows.schema)]).sort(LINE)
-        return Sheet(rows, texts=texts), bad
+                rows = pl.concat([rows, mended.cast(rows.schema)]).sort(LINE)
+        return Sheet(rows, may_hold_header=False), bad
 
 
 def _is_numbers(texts: pl.Series) -> bool:

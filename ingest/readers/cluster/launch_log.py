@@ -14,6 +14,7 @@ from ingest.files.document import Document
 from ingest.readers.cluster.slurm.hostlists import count_hosts
 from ingest.readers.in_logs import COLOUR, blocks_with, lines_matching
 from ingest.records import Batch, Piece, Reader, polars_schema, reject, rejects
+from ingest.schema import TABLES
 from ingest.vocabulary.job_names import job_id_of
 
 # Ours, and theirs with the surest first. No other line is looked at: a log may hold keys.
@@ -197,7 +198,11 @@ def _read(document: Document) -> Iterator[Piece]:
         for line in parts.drop_nulls("key").iter_rows():
             found.add(*line)
     yield rejects(found.rejected)
-    schema = {name: dtype for name, dtype in _SCHEMA.items() if name not in ("source_id", "row_key")}
+    schema = {
+        name: _SCHEMA[name]
+        for name in TABLES["launch_blocks"].columns
+        if name not in ("source_id", "row_key")
+    }
     yield Batch("launch_blocks", pl.DataFrame(_rows(found, document.path), schema=schema))
 
 
