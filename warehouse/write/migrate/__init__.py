@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import FORMAT
+from warehouse.write.migrate.git_columns import git_columns
 from warehouse.write.migrate.secrets import withhold_secrets
 
 # In order. Each runs once on what format 1 or 2 stored, and keeps every run's id.
-STEPS: tuple[Callable[[Draft], None], ...] = (withhold_secrets,)
+STEPS: tuple[Callable[[Draft], None], ...] = (withhold_secrets, git_columns)
 
 
 def migrate(draft: Draft) -> None:
