@@ -150,6 +150,8 @@ class Reader:
     read: Callable[[Document], Iterator[Piece]]
     # One file may hold several kinds of record: every sharing reader that recognises it reads it.
     shares: bool = False
+    # A sharing reader whose work this one does too.
+    includes: "Reader | None" = None
     # Whether a plain table with these headers may be in this format, so that `recognise` must be asked.
     claims_header: Callable[[tuple[str, ...]], bool] = lambda names: False
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
@@ -38,12 +39,18 @@ def _encoding_of(sample: bytes) -> str:
 class Document(RawFile):
     """A file to read, with the options that apply to it."""
 
-    def __init__(self, source: Input, options: Options) -> None:
-        super().__init__(source.local_path, min(BLOCK_BYTES, limits.MIB))
+    def __init__(self, source: Input, options: Options, content: Iterable[bytes] | None = None) -> None:
+        super().__init__(source.local_path, min(BLOCK_BYTES, limits.MIB), content)
         self.source = source
         self.path = source.path
         self.name = os.path.basename(source.path)
         self.options = options
+
+    def showing(self, content: Iterable[bytes]) -> "closing[Document]":
+        """The log that this file holds or amounts to, as a file in the same place."""
+        log = Document(self.source, self.options, content)
+        log.name = f"{self.name}.log"
+        return closing(log)
 
     @property
     def is_packed(self) -> bool:

@@ -24,18 +24,20 @@ _CODECS = {
 class RawFile:
     """Every pass over it sees the same bytes, even while the file grows."""
 
-    def __init__(self, path: str, held_bytes: int) -> None:
+    def __init__(self, path: str, held_bytes: int, content: Iterable[bytes] | None = None) -> None:
         """A file larger than `held_bytes` stays on disk, and only what is asked for is read of it."""
         self._data: bytes | None = None
         self._file: IO[bytes] | None = None
         self._hashing: Future[str] | None = None
-        if path == STDIN:
-            file = _spool(sys.stdin.buffer)
+        if content is not None:
+            file = _spool(content)
+        elif path == STDIN:
+            file = _spool(_chunks(sys.stdin.buffer))
         else:
             file = open(path, "rb", buffering=0)  # noqa: SIM115
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 with file:
-                    file = _spool(file)
+                    file = _spool(_chunks(file))
         self.stat = os.fstat(file.fileno())
         if self.stat.st_size <= held_bytes:
             with file:
@@ -121,13 +123,16 @@ class RawFile:
             raise SourceError(f"the {self._codec} data is cut or damaged ({error}). Copy it again.") from None
 
 
-def _spool(stream: IO[bytes]) -> IO[bytes]:
-    import shutil
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(limits.MIB), b"")
+
+
+def _spool(chunks: Iterable[bytes]) -> IO[bytes]:
     import tempfile
 
     # Buffered, since a raw write to a full disk may take only a part and report no error.
     file = tempfile.TemporaryFile()  # noqa: SIM115
-    shutil.copyfileobj(stream, file)
+    file.writelines(chunks)
     file.seek(0)
     return file
 

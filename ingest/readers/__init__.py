@@ -23,6 +23,7 @@ _ORDER = (
     "training.mlperf",
     "training.nvidia_smi",
     "training.console.reader",
+    "training.any_loop.reader",
     "tables.ado_export",
 )
 # These take any text that is laid out like a table.
@@ -64,7 +65,7 @@ def readers_for(document: Document) -> list[Reader]:
                 return [reader]
             found.append(reader)
     if found:
-        return found
+        return [reader for reader in found if not any(other.includes is reader for other in found)]
     refuse_unknown_log(document)
     for reader in _readers(_OF_ANY_TABLE):
         if reader.recognise(document):

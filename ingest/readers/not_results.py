@@ -15,8 +15,10 @@ _OF_SAMPLES = {
     *("prompt", "completion", "messages", "conversation", "conversations", "instruction", "response"),
     *("chosen", "rejected", "question", "text", "input_ids", "predict"),
 }
-_TABLE_NAME = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet)(\.(gz|zst|bz2))?$")
+TABLE_NAME = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet)(\.(gz|zst|bz2))?$")
 _INFERENCE_NAME = re.compile(r"(?<![a-z])(inference|serving|generations?|predictions?|vllm|sglang)(?![a-z])")
+# What `tunehouse run` and `docker logs -t` put before each line.
+RECORDED = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,9}Z "
 # These quote logs, and are none.
 PROSE_NAME = re.compile(r"\.(mdx?|markdown|rst|html|ipynb|py|sh)$")
 _STEP = re.compile(r"(?i)(?:step|iter(?:ation)?|epoch|update)s?\W{1,4}\d|\d/\d+ \[")
@@ -26,7 +28,7 @@ _OPENING = 1 << 15
 
 def refuse_data_set(document: Document) -> None:
     """It is told by its first record, before any reader searches the rest of it for a log."""
-    if not _TABLE_NAME.search(document.name.lower()):
+    if not TABLE_NAME.search(document.name.lower()):
         return
     if document.head.startswith("{") and '"added_tokens"' in document.head[:500]:
         raise UnrecognisedError("tokenizer files hold no results.", "tokenizer files")
@@ -64,6 +66,8 @@ def _first_names(document: Document) -> list[str]:
 def refuse_unknown_log(document: Document) -> None:
     """Its lines label a step and a loss, where a table has a header."""
     opening = document.head[:_OPENING]
+    if re.match(RECORDED, opening):
+        raise UnrecognisedError("it is a console without a training step.")
     if PROSE_NAME.search(document.name.lower()) or not _LOSS.search(document.head):
         return
     if document.options.columns or re.search(r'"model(_name|_id|_name_or_path)?"\s*:', opening):
@@ -72,6 +76,7 @@ def refuse_unknown_log(document: Document) -> None:
     is_table = header and header.known >= 2 and not any(map(_LOSS.search, header.names))
     if not is_table and any(_LOSS.search(line) and _STEP.search(line) for line in document.head.splitlines()):
         raise UnrecognisedError(
-            "it is a log of an unknown trainer. If the trainer wrote TensorBoard, MLflow or W&B files, ingest those.",
+            "it is a log of an unknown trainer, in which no step has a time or a speed. If the trainer wrote "
+            "TensorBoard, MLflow or W&B files, ingest those; else start it with `tunehouse run`.",
             UNKNOWN_LOGS,
         )

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from ingest.files.raw_file import RawFile
-from tests.support import one, run, shared, write_rows
+from tests.support import one, run, write_rows
 from warehouse.store import state
 
 SAMPLES = [{"prompt": f"a secret {n}", "completion": "yes", "model": "m", "status": "ok"} for n in range(3)]
@@ -25,7 +25,7 @@ FILES = {
     "train.csv": ("data sets", pl.DataFrame(SAMPLES).write_csv().encode()),
     "nano.log": (
         "logs of an unknown trainer",
-        b"iter 1, loss 4.2, time 9ms\niter 2, loss 4.1, time 9ms\n" * 3,
+        b"iter 1, loss 4.2, lr 9e-4\niter 2, loss 4.1, lr 9e-4\n" * 3,
     ),
     "steps.jsonl": ("logs of an unknown trainer", b'{"step": 1, "loss": 4.2, "throughput": 9}\n' * 3),
     "blob": ("files without results", bytes(range(256)) * 20_000),
@@ -69,5 +69,5 @@ def test_they_are_counted_by_kind_and_listed_on_request(cli, tree):
     assert "train.jsonl: it is a data set" in cli("ingest", "--verbose").stderr
 
 
-def test_a_named_log_of_an_unknown_trainer_is_called_that(cli):
-    assert "a log of an unknown trainer" in cli("ingest", shared("cases/logs/verl.log")).stderr
+def test_a_named_log_of_an_unknown_trainer_is_called_that(cli, tree):
+    assert "a log of an unknown trainer" in cli("ingest", tree / "nano.log").stderr
