@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ingest.errors import SourceError
-from ingest.files import hub
+from ingest.files import BUCKET_SCHEMES, hub
 from ingest.files.own_output import OwnOutput
 from ingest.options import FILE_NAME
 
@@ -31,6 +31,8 @@ def absolute(name: str) -> str:
     """The form in which a name is remembered. A link stays one, since it may point elsewhere the next time."""
     if name.startswith(hub.SCHEME):
         return hub.SCHEME + name.removeprefix(hub.SCHEME).rstrip("/")
+    if name.startswith(BUCKET_SCHEMES):
+        return name.rstrip("/")
     if name == STDIN or name.startswith(EXAMPLES) or "://" in name:
         return name
     name = os.path.expanduser(name)
@@ -58,8 +60,16 @@ def discover(root: str) -> list[Input]:
     if root.startswith(hub.SCHEME):
         revision, files = hub.download(root)
         return [Input(path, local, named=len(files) == 1, revision=revision) for path, local in files.items()]
+    if root.startswith(BUCKET_SCHEMES):
+        from ingest.files.bucket_copy import copy
+
+        address, folder = copy(root)
+        copies = {address + each.path.removeprefix(str(folder)): each.path for each in discover(str(folder))}
+        return [Input(path, local, named=path == root) for path, local in copies.items()]
     if "://" in root:
-        raise SourceError("only files on this machine and hf:// addresses can be read. Download it first.")
+        raise SourceError(
+            f"only files, {', '.join(BUCKET_SCHEMES)} and hf:// can be read. Download it first."
+        )
     root, own = resolved(root), OwnOutput()
     if os.path.isdir(root):
         return [Input(path, path, named=False) for path in _walk(root) if not own.holds(path)]
