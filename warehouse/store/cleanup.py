@@ -2,8 +2,9 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from ingest.errors import TunehouseError
@@ -22,23 +23,24 @@ def _grace_seconds() -> float:
     raise TunehouseError(f'TUNEHOUSE_GRACE_SECONDS is "{text}", which is not a number of seconds')
 
 
+def expired(kept: list[int], written_at: Callable[[int], float]) -> list[int]:
+    """Those of the kept snapshots that may go."""
+    deadline = time.time() - _grace_seconds()
+    replaced = takewhile(lambda pair: written_at(pair[1]) <= deadline, pairwise(kept[: 1 - KEPT_SNAPSHOTS]))
+    return [number for number, _ in replaced]
+
+
 def clean_up(root: Path) -> None:
     """The caller holds the writer's lock, and has published its snapshot."""
-    deadline = time.time() - _grace_seconds()
-    kept = numbers(root)
-    expired = []
-    for number, successor in pairwise(kept[: 1 - KEPT_SNAPSHOTS]):
-        if (root / folder_of(successor) / MANIFEST).stat().st_mtime > deadline:
-            break
-        expired.append(number)
-    if not expired:
+    old = expired(numbers(root), lambda number: (root / folder_of(number) / MANIFEST).stat().st_mtime)
+    if not old:
         return
     # Manifests go first: a snapshot that is listed is always whole.
-    for number in expired:
+    for number in old:
         disk.remove(root / folder_of(number) / MANIFEST)
     needed = {path for snapshot in history(root) for path in snapshot.files()}
     for folder in (root / SNAPSHOTS).iterdir():
-        if folder.name.isdigit() and int(folder.name) <= expired[-1]:
+        if folder.name.isdigit() and int(folder.name) <= old[-1]:
             for file in folder.iterdir():
                 if f"{SNAPSHOTS}/{folder.name}/{file.name}" not in needed:
                     disk.remove(file)

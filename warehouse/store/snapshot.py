@@ -86,8 +86,14 @@ def folder_of(number: int) -> str:
 
 
 def _read(root: Path, path: Path) -> Snapshot:
+    is_current = path == root / MANIFEST
+    advice = _how_to_restore(root) if is_current else "Delete it: only that earlier snapshot is lost."
+    return read_manifest(root, path.read_bytes(), path, advice)
+
+
+def read_manifest(root: Path, data: bytes, place: object, advice: str) -> Snapshot:
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(data)
         if (version := fields["format"]) > FORMAT:
             raise TunehouseError(
                 f"The warehouse at {root} has format {version}, and this Tunehouse reads up to format {FORMAT}. "
@@ -100,9 +106,7 @@ def _read(root: Path, path: Path) -> Snapshot:
             fields["state_file"] = fields.pop("memory")
         return Snapshot(root, tables=tables, **fields)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        is_current = path == root / MANIFEST
-        advice = _how_to_restore(root) if is_current else "Delete it: only that earlier snapshot is lost."
-        raise TunehouseError(f"{path} is damaged ({error}). {advice}") from None
+        raise TunehouseError(f"{place} is damaged ({error}). {advice}") from None
 
 
 def _how_to_restore(root: Path) -> str:
@@ -129,9 +133,9 @@ def current(root: Path) -> Snapshot:
         return Snapshot(root)
 
 
-def history(root: Path) -> list[Snapshot]:
+def history(root: Path, newest: Snapshot | None = None) -> list[Snapshot]:
     """The snapshots that are still kept, oldest first."""
-    newest = current(root)
+    newest = newest or current(root)
     kept = []
     for number in numbers(root):
         if number < newest.number:
