@@ -1,0 +1,159 @@
+"""`tunehouse run`, from top to bottom: make the variants, run them, load their folders, rank them."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ingest.errors import TunehouseError, UsageError
+from ingest.vocabulary.recording import Recording
+from warehouse.record.one_run import Limits, record_run
+from warehouse.record.secrets import Secrets
+from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Sweep, Trial
+from warehouse.record.tasks import Task
+from warehouse.record.variants import MOST_RUNS, variants_of
+
+if TYPE_CHECKING:
+    from warehouse.engine.session import Session
+    from warehouse.write.load.result import IngestResult
+
+NEEDS_ATTENTION = 3
+
+
+class Store(Protocol):
+    """What this needs of a `Warehouse`, which lies above it."""
+
+    path: Path
+    notify: Callable[[str], None]
+
+    def __init__(self, path: Path) -> None: ...
+    def ingest(self, *paths: Path) -> "IngestResult": ...
+    def session(self) -> "Session": ...
+
+
+@dataclass(frozen=True)
+class Request:
+    command: Sequence[str]
+    name: str | None
+    fixed: Mapping[str, object]
+    grid: Mapping[str, Sequence[object]]
+    file: Path | None
+    repeat: int | None
+    out: Path
+    limits: Limits
+    ingests: bool
+    is_dry_run: bool
+
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.grid or self.file or self.repeat)
+
+
+@dataclass
+class Measurement:
+    """What `run` did."""
+
+    # That of the command for a single run. For a sweep, 0 if every variant ran or did not fit, and else 3.
+    exit_status: int = 0
+    folders: list[Path] = field(default_factory=list)
+    # One for each variant, the fastest first.
+    ranking: list[dict[str, Any]] = field(default_factory=list)
+    # The varied values of the fastest.
+    winner: dict[str, str] | None = None
+    # The names of a run of the fastest variant and of the next, for `diff`.
+    best_runs: list[str] = field(default_factory=list)
+    # Whether the lead of the fastest is `beyond the noise` or `within the noise`; None if that is not known.
+    noise: str | None = None
+    notes: list[str] = field(default_factory=list)
+    # Of a dry run: those that would be run.
+    commands: list[list[str]] = field(default_factory=list)
+    is_ingested: bool = False
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def measure(store: Store, request: Request) -> Measurement:
+    fixed = {key: _text(value) for key, value in request.fixed.items()}
+    grid = {key: [_text(value) for value in values] for key, values in request.grid.items()}
+    variants = variants_of(request.command, request.name, fixed, grid, request.file)
+    if request.repeat is not None and not 1 <= request.repeat * len(variants) <= MOST_RUNS:
+        raise UsageError(f"--repeat must be at least 1, and give at most {MOST_RUNS:,} runs.")
+    if request.limits.max_seconds is not None and not request.limits.max_seconds > 0:
+        raise UsageError("--max-seconds must be above 0.")
+    done, sweep = Measurement(), None
+    if request.is_sweep:
+        sweep = Sweep(variants, request.repeat or 1, request.out, request.limits, store.notify)
+        sweep.tell_what_is_done()
+    if request.is_dry_run:
+        pending = [trial.variant for _, trial in sweep.pending()] if sweep else variants
+        done.commands = [Secrets(each.command, each.given).arguments(each.command) for each in pending]
+        return done
+    if sweep:
+        sweep.run()
+        trials, paths = sweep.trials, []
+        is_fine = all(trial.outcome in (RAN, OUT_OF_MEMORY, SKIPPED) for trial in trials)
+        done.exit_status = (
+            128 + sweep.interrupted_by if sweep.interrupted_by else NEEDS_ATTENTION * (not is_fine)
+        )
+    else:
+        run = record_run(variants[0], request.out, request.limits, store.notify)
+        trials, paths = [Trial(variants[0], runs=[run])], _output_folders(run.record)
+        done.exit_status = _status(run.record)
+        if request.ingests and not Task.here().number:
+            Task.here().others(run.folder, wait=True)
+    done.folders = [run.folder for trial in trials for run in trial.runs if run.folder]
+    if done.folders and not Task.here().number:
+        if request.ingests:
+            done.is_ingested = _load(store, [*done.folders, *paths], trials, done)
+        if sweep and not done.is_ingested:
+            with tempfile.TemporaryDirectory() as scratch:
+                _load(type(store)(Path(scratch)), done.folders, trials, done)
+    return done
+
+
+def _status(record: Recording) -> int:
+    """The status that our own signal gave is not the command's."""
+    if record.ending == "stop":
+        return 0
+    # As `timeout` does.
+    return 124 if record.ending == "interrupt" and record.cause else record.exit_status or 0
+
+
+def _output_folders(record: Recording) -> list[Path]:
+    """The trainer's, if this run wrote there. In a sweep each variant may overwrite it, and only the last would
+    get its facts."""
+    folder = Path(record.output_dir or os.getcwd())
+    try:
+        is_written = any(entry.stat().st_mtime >= record.started_at - 1 for entry in os.scandir(folder))
+    except OSError:
+        return []
+    return [folder] if is_written and not Path.cwd().is_relative_to(folder) else []
+
+
+def _load(store: Store, paths: list[Path], trials: list[Trial], done: Measurement) -> bool:
+    """The folders are the truth, so no fault from here on may hide the command's status."""
+    from warehouse.record.results import rank, require_free
+
+    try:
+        require_free(store.path, store.notify)
+        result = store.ingest(*paths)
+        done.notes += result.problem_lines()
+        with store.session() as session:
+            ranking = rank(session, trials)
+    except Exception as error:
+        if not isinstance(error, TunehouseError | OSError) and os.environ.get("TUNEHOUSE_DEBUG"):
+            raise
+        where = os.path.commonpath(done.folders)
+        store.notify(f"{error}\nNothing is lost. Load the record later with: tunehouse ingest {where}")
+        return False
+    done.ranking, done.best_runs, done.noise = ranking.rows, ranking.best_runs, ranking.noise
+    done.notes += ranking.notes
+    if ranking.best_runs:
+        done.winner = next(
+            t.variant.varied for t in trials if t.variant.varied.items() <= ranking.rows[0].items()
+        )
+    return True
