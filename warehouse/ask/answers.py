@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ingest.errors import TunehouseError, UsageError
 from warehouse.ask.hints.gpu_variants import gpu_variants
+from warehouse.ask.hints.missing_mfu import missing_mfu
 from warehouse.ask.hints.unknown_ignored import unknown_ignored
 from warehouse.ask.hints.unmatched_filters import unmatched_filters
 from warehouse.ask.model_file import with_model_file
@@ -57,8 +58,9 @@ def ask(
             # A model that nobody measured can still be predicted.
             reasons = unmatched + [note for note in reasons if "tunehouse query predict" in note]
         why = reasons or _own_notes(session, query, values, rows) or query.field("empty")
-        return Answer(rows, why or ["No rows."])
+        return Answer(rows, (why or ["No rows."]) + missing_mfu(session, values))
     notes = unmatched + gpu_variants(session, given, rows.columns) + _own_notes(session, query, values, rows)
+    notes += missing_mfu(session, values)
     if not query.notes_sql and "n_runs" in rows.columns:
         total = sum(count or 0 for (count,) in rows.project("TRY_CAST(n_runs AS BIGINT)").fetchall())
         notes.append(f"Rests on {total:,} run{'' if total == 1 else 's'}.")

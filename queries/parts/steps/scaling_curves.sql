@@ -79,9 +79,9 @@ candidates AS (
         CASE networks.network
             WHEN 'true' THEN true WHEN 'false' THEN false
         END AS enable_roce, -- Whether the curve's points on several nodes had RoCE.
-        -- Perfect scaling leaves the energy of a token as it is, and so a step that grows with the GPUs.
+        -- Perfect scaling leaves the MFU and the energy of a token as they are, and so a step that grows with the GPUs.
         CASE
-            WHEN metric = 'tokens_per_joule' OR (metric = 'step_seconds' AND mode = 'weak') THEN merit
+            WHEN metric IN ('tokens_per_joule', 'mfu_pct') OR (metric = 'step_seconds' AND mode = 'weak') THEN merit
             ELSE merit / num_gpus
         END AS thrift,
         row_number() OVER (
