@@ -36,7 +36,7 @@ lint: .venv/.dev ## Run ruff and mypy, and check the layers and the SQL
 docs: .venv/.runtime ## Rewrite the generated reference pages
 	$(BIN)/python -m warehouse.cli.docs docs
 
-bench: .venv/.bench ## Measure speed and memory beside the peers (options in FLAGS)
+bench: .venv/.dev .venv/.bench ## Measure speed and memory beside the peers (options in FLAGS)
 	$(BIN)/python -m benchmarks $(FLAGS)
 
 lock: .venv/.runtime ## Pin every dependency again in requirements.lock

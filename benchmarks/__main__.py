@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks import answers, cluster, ingests
+from benchmarks import answers, buckets, cluster, ingests
 from benchmarks.bench import SMALL, Bench
 
-_USUAL = {part.__name__: part for part in (*ingests.PARTS, *answers.PARTS)}
+_USUAL = {part.__name__: part for part in (*ingests.PARTS, *answers.PARTS, buckets.bucket)}
 _PARTS = _USUAL | {part.__name__: part for part in (ingests.huge_ingest, cluster.spark_cluster)}
 
 

@@ -11,7 +11,7 @@ from benchmarks.timing import Command, once
 
 SMALL, MEDIUM, LARGE = 31_000, 310_000, 1_000_000
 TUNEHOUSE = ("-m", "warehouse")
-BEFORE = "7e1afec"
+BEFORE = "f08db7c"
 CHECKOUT = Path(__file__).parent.parent
 
 
@@ -31,7 +31,7 @@ class Bench:
 
     @cached_property
     def before(self) -> Path:
-        """The code of the first release, from this checkout's history, with its caches filled."""
+        """The code of the last release, from this checkout's history, with its caches filled."""
         (code := self.folder / BEFORE).mkdir()
         archive = subprocess.check_output(["git", "archive", BEFORE], cwd=CHECKOUT)
         subprocess.run(["tar", "-xC", code], input=archive, check=True)

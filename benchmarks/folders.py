@@ -24,12 +24,13 @@ _SHAPE = {
 _SPARSE = {"model.safetensors": 16 << 30, "checkpoint-250/optimizer.pt": 16 << 30}
 
 
-def write_folders(root: Path, count: int, with_weights: bool) -> Path:
+def write_folders(root: Path, count: int, with_weights: bool, first: int = 0) -> Path:
     """The weights are sparse files, and the tokenizers links to one file of 10 MB."""
     root.mkdir()
     tokenizer = root.with_name("tokenizer")
-    tokenizer.write_text(json.dumps({"model": {"vocab": {f"token{n}": n for n in range(450_000)}}}))
-    for number in range(count):
+    if with_weights:
+        tokenizer.write_text(json.dumps({"model": {"vocab": {f"token{n}": n for n in range(450_000)}}}))
+    for number in range(first, first + count):
         folder = root / f"run-{number:04d}"
         _write_run(folder, random.Random(number))
         for name, size in _SPARSE.items() if with_weights else ():

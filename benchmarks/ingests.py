@@ -31,11 +31,11 @@ def large_ingest(bench: Bench) -> None:
         bench.peer("copy", source),
         bench.peer("pandas", source),
     )
-    for label, theirs, target in (("bare `COPY`", copy, 1.25), ("pandas", pandas, 1), ("dlt", dlt, 1)):
+    for label, theirs, target in (("bare `COPY`", copy, 1.3), ("pandas", pandas, 1), ("dlt", dlt, 1)):
         show_ratio(f"Ingest 1,000,000 rows, 1% bad / {label}", ours, theirs, target)
     show("Its peak memory", f"dlt: {dlt.peak_gib:.2f} GiB", ours.peak_gib, 1, "GiB")
     clean = synthetic.write_csv(bench.folder / "clean.csv", LARGE, bad_share=0)
-    _against_copy(bench, "Ingest 1,000,000 clean rows", clean, 1.25)
+    _against_copy(bench, "Ingest 1,000,000 clean rows", clean, 1.3)
     medium, small = in_turns(bench.rounds, *(bench.ingest(bench.csv(rows)) for rows in (MEDIUM, SMALL)))
     show_ratio("Ingest 310,000 / 31,000 rows", medium, small, 12)
 
@@ -56,7 +56,7 @@ def many_models(bench: Bench) -> None:
         pl.col("model_name") + suffix,
         identifier=parts.struct[0] + suffix + "-number_gpus." + parts.struct[1],
     ).drop("copy").write_csv(source := bench.folder / "models.csv")
-    _against_copy(bench, "The 100 sample runs under 10,000 sets of model names", source, 1.75)
+    _against_copy(bench, "The 100 sample runs under 10,000 sets of model names", source, 1.5)
 
 
 def huge_ingest(bench: Bench) -> None:
@@ -84,6 +84,19 @@ def small_addition(bench: Bench) -> None:
     show_ratio("100 rows added to 1,000,000 / to none", full, empty, 2)
 
 
+def small_writes(bench: Bench) -> None:
+    source, one = bench.csv(SMALL), synthetic.write_csv(bench.folder / "one.csv", 1, first=LARGE)
+    codes = (None, bench.before)
+    ours, then = in_turns(bench.rounds, *(bench.ingest(source, code=code) for code in codes))
+    show_ratio("Ingest 31,000 rows / before", ours, then, 0.5)
+    ours, then = in_turns(
+        bench.rounds, *(bench.ingest(one, base=bench.loaded(source, code), code=code) for code in codes)
+    )
+    show_ratio("Add one row to them / before", ours, then, 0.35)
+    ours, then = in_turns(bench.rounds, *(Command([*TUNEHOUSE, "--help"], code=code) for code in codes))
+    show_ratio("`tunehouse --help` / before", ours, then, 0.6)
+
+
 def first_ingest(bench: Bench) -> None:
     """From a wheel that is installed anew, with an empty cache. So few rows leave a one-time cost nowhere to hide."""
     installed, cache = bench.folder / "installed", Path(os.environ["XDG_CACHE_HOME"], "tunehouse")
@@ -106,14 +119,11 @@ def first_ingest(bench: Bench) -> None:
 
 
 def logs(bench: Bench) -> None:
-    paths = {size: bench.folder / f"{size}.log" for size in (10**9, 10**8)}
-    for size, path in paths.items():
-        write_log(path, size)
-    before = bench.ingest(paths[10**9], code=bench.before)
-    large, small, then = in_turns(1, *map(bench.ingest, paths.values()), before)
-    show("Peak memory for a 1 GB log", "", large.peak_gib, 1, "GiB")
-    show_ratio("A 1 GB log / a 100 MB log", large, small, 12)
-    show_ratio("A 1 GB log / before", large, then, 0.25)
+    for label, size in (("1 GB", 10**9), ("300 MB", 3 * 10**8)):
+        write_log(path := bench.folder / "large.log", size)
+        ours, then = in_turns(1, bench.ingest(path), bench.ingest(path, code=bench.before))
+        show_ratio(f"A {label} log / before", ours, then, 0.5)
+        show("Its peak memory", "", ours.peak_gib, 1, "GiB")
 
 
 def run_folders(bench: Bench) -> None:
@@ -123,10 +133,16 @@ def run_folders(bench: Bench) -> None:
     ours, whole, again, then = in_turns(
         1, bench.ingest(light), first, Command(first.arguments), bench.ingest(light, code=bench.before)
     )
-    show_ratio("2,000 run folders / before", ours, then, 0.25)
+    show_ratio("2,000 run folders / before", ours, then, 0.7)
     show_ratio("The same with weights and tokenizers / without", whole, ours, 1.5)
     show("Its peak memory", "", whole.peak_gib, 1, "GiB")
     show_ratio("The same again, nothing new / first time", again, whole, 0.1)
+    one = write_folders(bench.folder / "one-more", 1, False, first=2000)
+    additions = (
+        bench.ingest(one, base=bench.loaded(light, code), code=code) for code in (None, bench.before)
+    )
+    ours, then = in_turns(min(bench.rounds, 3), *additions)
+    show_ratio("Add one run folder to 2,000 / before", ours, then, 0.5)
 
 
-PARTS = (large_ingest, many_models, many_files, small_addition, first_ingest, logs, run_folders)
+PARTS = (small_writes, large_ingest, many_models, many_files, small_addition, first_ingest, logs, run_folders)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ingest.errors import UsageError
 from ingest.options import Options
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from warehouse.dialects.export import Export
     from warehouse.engine.session import Params, Session
     from warehouse.report import Report
+    from warehouse.store.remote.mirror import Mirror
     from warehouse.write.load.result import IngestResult
     from warehouse.write.maintain.remove import Removal
     from warehouse.write.maintain.repair import Findings
 
+_T = TypeVar("_T")
 ENGINES = ("duckdb", "spark")
 
 
@@ -31,11 +33,11 @@ def _log(text: str) -> None:
 
 
 class Warehouse:
-    """A warehouse folder: `path`, else TUNEHOUSE_DIR, else ./tunehouse-data. It is made by the first write.
+    """A warehouse in a folder or a bucket: `path`, else TUNEHOUSE_DIR, else ./tunehouse-data.
 
-    `as_of` makes queries read an earlier snapshot, `queries` is a folder of saved questions, and `notify`
-    receives warnings (by default, the logger `tunehouse` does). With `engine="spark"`, queries run on
-    Spark: at `spark_address`, else TUNEHOUSE_SPARK_ADDRESS, else on this machine.
+    The first write makes it. `as_of` makes queries read an earlier snapshot, `queries` is a folder of saved
+    questions, and `notify` receives warnings (by default, the logger `tunehouse` does). With `engine="spark"`,
+    queries run on Spark: at `spark_address`, else TUNEHOUSE_SPARK_ADDRESS, else on this machine.
     """
 
     def __init__(
@@ -52,7 +54,16 @@ class Warehouse:
             raise UsageError(f'The engine is {" or ".join(ENGINES)}, not "{engine}".')
         if spark_address and engine != "spark":
             raise UsageError("A Spark address needs the Spark engine. Add: --engine spark")
-        self.path = locate(path)
+        place = locate(path)
+        self.address = str(place)
+        self.mirror: Mirror | None = None
+        if isinstance(place, str):
+            from warehouse.store.remote import mirror
+
+            self.mirror = mirror.Mirror(place)
+            place = self.mirror.root
+        # For a bucket, this is its local copy.
+        self.path = place
         self.as_of = as_of
         self.engine = engine
         self.spark_address = spark_address
@@ -60,7 +71,15 @@ class Warehouse:
         self._queries = Path(queries) if queries else None
 
     def __repr__(self) -> str:
-        return f"Warehouse({str(self.path)!r})"
+        return f"Warehouse({self.address!r})"
+
+    def change(self, work: Callable[[Path], _T], **needs: Any) -> _T:
+        """Do a write, which takes a folder. In a bucket it may be done again; `needs` is as for `publishing.write`."""
+        if self.mirror is None:
+            return work(self.path)
+        from warehouse.store.remote import publishing
+
+        return publishing.write(self.mirror, work, **needs)
 
     def ingest(
         self,
@@ -85,25 +104,25 @@ class Warehouse:
         request = Request(
             names, Options.parse(options), examples, replace, strict, dry_run, reset_options, on_progress
         )
-        return ingest(self.path, request, self.notify)
+        return self.change(lambda root: ingest(root, request, self.notify), reads_stdin="-" in names)
 
     def remove(self, *paths: PathLike) -> "Removal":
         """Take back what those sources brought, except rows that another source also holds."""
         from warehouse.write.maintain.remove import remove
 
-        return remove(self.path, list(map(str, paths)), self.notify)
+        return self.change(lambda root: remove(root, list(map(str, paths)), self.notify))
 
     def exclude(self, *run_ids: str, reason: str) -> None:
         """Leave runs out of every answer. They stay in `runs`."""
         from warehouse.write.maintain.exclude import exclude
 
-        exclude(self.path, list(run_ids), reason, self.notify)
+        self.change(lambda root: exclude(root, list(run_ids), reason, self.notify))
 
     def include(self, *run_ids: str) -> None:
         """Undo `exclude`."""
         from warehouse.write.maintain.exclude import exclude
 
-        exclude(self.path, list(run_ids), None, self.notify)
+        self.change(lambda root: exclude(root, list(run_ids), None, self.notify))
 
     def accept(self, *names: str, reason: str, spec: PathLike | None = None) -> list[str]:
         """Stop the report's alert for open slow-downs, named by id, model, day or version, or `all`."""
@@ -115,32 +134,43 @@ class Warehouse:
         """Undo `accept`, by id or model, or `all`. Returns the number of slow-downs."""
         from warehouse.write.maintain.accept import reopen
 
-        return reopen(self.path, names, self.notify)
+        return self.change(lambda root: reopen(root, names, self.notify))
 
     def rollback(self, to: int | str | None = None) -> int:
         """Go back to a snapshot, by default the one before the newest. Returns its number."""
         from warehouse.write.maintain.rollback import rollback
 
-        return rollback(self.path, to, self.notify)
+        earlier = None
+        if self.mirror:
+            # Settled now, so that a second try does not undo another writer's change instead.
+            to = self.mirror.pull().number - 1 if to is None else to
+            earlier = None if str(to) in ("0", "-1") else self.mirror.as_of(to)
+        return self.change(
+            lambda root: rollback(root, earlier.number if earlier else to, self.notify), earlier=earlier
+        )
 
     def refit(self) -> bool:
         """Fit the predictions, which an ingest into a very large warehouse puts off. False if they were up to date."""
         from warehouse.write.maintain.refit import refit
 
-        return refit(self.path, self.notify)
+        return self.change(lambda root: refit(root, self.notify))
 
     def snapshot(self) -> snapshots.Snapshot:
-        return snapshots.as_of(self.path, self.as_of)
+        return self.mirror.as_of(self.as_of) if self.mirror else snapshots.as_of(self.path, self.as_of)
 
     def history(self) -> list[snapshots.Snapshot]:
         """The snapshots that are kept, oldest first."""
-        return snapshots.history(self.path)
+        return self.mirror.history() if self.mirror else snapshots.history(self.path)
 
     def check(self, repair: bool = False) -> "Findings":
         """Test every file's checksum and every check. `repair` drops damaged files."""
         from warehouse.write.maintain import repair as checking
 
-        return checking.repair(self.path, self.notify) if repair else checking.check(self.snapshot())
+        if repair:
+            return self.change(lambda root: checking.repair(root, self.notify), as_stored=True)
+        if self.mirror and self.as_of is None:
+            return self.change(lambda root: checking.check(snapshots.current(root)), as_stored=True)
+        return checking.check(self.snapshot())
 
     def query_folders(self) -> list[Path]:
         from warehouse.sqlfiles.questions import user_folders
@@ -220,4 +250,4 @@ class Warehouse:
         from warehouse.ask.status import status
 
         with self.session() as session:
-            return status(session)
+            return {"path": self.address} | status(session)

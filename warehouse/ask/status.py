@@ -24,7 +24,6 @@ def status(session: Session) -> dict[str, object]:
         """
     )
     return {
-        "path": str(snapshot.root),
         "snapshot": snapshot.number,
         "written_at": snapshot.created_at,
         "size_bytes": sum(part.size for parts in snapshot.tables.values() for part in parts),

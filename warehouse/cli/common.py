@@ -47,7 +47,7 @@ def with_warehouse(command: Command) -> Command:
         "--warehouse",
         metavar="DIR",
         type=click.Path(),
-        help="The warehouse folder. Default: $TUNEHOUSE_DIR, else ./tunehouse-data.",
+        help="The warehouse: a folder, or s3://BUCKET/PREFIX. Default: $TUNEHOUSE_DIR, else ./tunehouse-data.",
     )
     @wraps(command)
     def run(warehouse: str | None, **rest: Any) -> None:
