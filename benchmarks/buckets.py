@@ -23,9 +23,8 @@ def bucket(bench: Bench) -> None:
         )
         in_turns(1, there, here)
         server.requests.clear()
-        show_ratio(
-            "`fastest` on 31,000 runs in a bucket / in a folder", *in_turns(bench.rounds, there, here), 1.3
-        )
+        remote, local = in_turns(bench.rounds, there, here)
+        show_ratio("`fastest` on 31,000 runs in a bucket / in a folder", remote, local, 1.3)
         show("Its requests", "", len(server.requests) / bench.rounds, 2, "requests")
         one = synthetic.write_csv(bench.folder / "one.csv", 1, first=LARGE)
         once(Command([*TUNEHOUSE, "ingest", one, "--warehouse", address]))

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks import synthetic
-from benchmarks.bench import CHECKOUT, LARGE, MEDIUM, SMALL, Bench
+from benchmarks.bench import CHECKOUT, LARGE, MEDIUM, SMALL, TUNEHOUSE, Bench
 from benchmarks.folders import write_folders
 from benchmarks.logs import write_log
 from benchmarks.timing import Command, in_turns, once, show, show_ratio

@@ -16,6 +16,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A reader's unforeseen failure is a traceback in tests, where users get a message.
 os.environ["TUNEHOUSE_DEBUG"] = "1"
+# No client of a bucket may look for a metadata service.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 for name in ("TUNEHOUSE_DIR", "TUNEHOUSE_QUERIES"):
     os.environ.pop(name, None)

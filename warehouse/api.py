@@ -1,6 +1,6 @@
 """The Python interface. It does the same work as the commands."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from warehouse.ask.answers import Answer
     from warehouse.dialects.export import Export
     from warehouse.engine.session import Params, Session
+    from warehouse.record.measure import Measurement
     from warehouse.report import Report
     from warehouse.store.remote.mirror import Mirror
     from warehouse.write.load.result import IngestResult
@@ -105,6 +106,31 @@ class Warehouse:
             names, Options.parse(options), examples, replace, strict, dry_run, reset_options, on_progress
         )
         return self.change(lambda root: ingest(root, request, self.notify), reads_stdin="-" in names)
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        name: str | None = None,
+        set: Mapping[str, object] | None = None,
+        vary: Mapping[str, Sequence[object]] | None = None,
+        rows: PathLike | None = None,
+        repeat: int | None = None,
+        until_steady: bool = False,
+        max_seconds: float | None = None,
+        out: PathLike = "tunehouse-runs",
+        ingest: bool = True,
+        dry_run: bool = False,
+    ) -> "Measurement":
+        """Run a command or its variants, record each in a folder under `out`, and load them. `rows` is `--from`."""
+        from warehouse.record.measure import Request, measure
+        from warehouse.record.one_run import Limits
+
+        limits, file = Limits(until_steady, max_seconds), Path(rows) if rows else None
+        return measure(
+            self,
+            Request(command, name, set or {}, vary or {}, file, repeat, Path(out), limits, ingest, dry_run),
+        )
 
     def remove(self, *paths: PathLike) -> "Removal":
         """Take back what those sources brought, except rows that another source also holds."""

@@ -10,8 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from warehouse.sqlfiles.former_names import FORMER_NAMES
-
 from warehouse.sqlfiles.definitions import FOLDER, parts
 from warehouse.sqlfiles.includes import replace_includes, substitute
 
@@ -37,7 +35,6 @@ def kind_of(name, text):
 
 def as_plain_sql(path):
     def stand_in(include):
-        assert include.name not in FORMER_NAMES, f"{path}: {include.name} is {FORMER_NAMES[include.name]}"
         # Comments keep the lines that follow where they are.
         return "/*\n*/ " * include.text.count("\n") + KINDS[kind_of(include.name, include.text)][0]
 

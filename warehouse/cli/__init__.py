@@ -14,8 +14,8 @@ from warehouse.cli import interrupt
 
 # By the user's job: each command, and the module of this package that defines it under that name.
 _JOBS = {
-    "Measure and load": {"ingest": "load"},
-    "Ask": {"query": "query", "explain": "explain", "sql": "sql", "shell": "shell"},
+    "Measure and load": {"run": "run", "ingest": "load"},
+    "Ask": {"query": "query", "explain": "explain", "diff": "diff", "sql": "sql", "shell": "shell"},
     "Watch and share": {"report": "report", "accept": "accept", "schedule": "schedule", "export": "export"},
     "Keep the warehouse": {
         "status": "inspect",

@@ -7,7 +7,7 @@ from warehouse.engine.session import Session
 _RUNS = "FROM _runs"
 _HISTORY = "FROM _runs WHERE measured_at IS NOT NULL OR framework_version IS NOT NULL"
 # For each job: its questions, and the rows without which they have nothing to say.
-_JOBS = {
+_JOBS: dict[str, dict[str, str | None]] = {
     "Start here": {
         "run_list fastest compare scaling what_to_try": _RUNS,
         "regressions": _HISTORY,

@@ -27,6 +27,8 @@ def editing(
             yield path.read_bytes() if path.exists() else None, lambda data: disk.replace(path, data)
         return
 
+    version = None
+
     def save(data: bytes) -> None:
         nonlocal version
         is_written = mirror.bucket.put_if(name, data, version)

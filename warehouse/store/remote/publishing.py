@@ -73,7 +73,7 @@ def _write_from_stdin(mirror: Mirror, work: Callable[[Path], _T]) -> _T:
         shutil.copyfileobj(stdin.buffer, copy.buffer)
 
         def from_the_start(folder: Path) -> _T:
-            copy.buffer.seek(0)
+            copy.seek(0)
             return work(folder)
 
         sys.stdin = copy
