@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-# The one kind of skipped file that may hold results, so that a summary names each.
 UNKNOWN_LOGS = "logs of an unknown trainer"
+UNCLEAR_TABLES = "tables that may hold results"
+# The kinds of skipped file that a summary names.
+MAY_HOLD_RESULTS = (UNKNOWN_LOGS, UNCLEAR_TABLES)
 
 
 class TunehouseError(Exception):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ingest.errors import SourceError, UsageError
+from ingest.errors import SourceError, UnrecognisedError, UsageError
 from ingest.files import limits
 from ingest.files.document import BLOCK_BYTES, BLOCK_LINES, Document
 from ingest.normalise.layout.blocks import LargeTable, split_blocks
@@ -20,7 +20,8 @@ from ingest.normalise.rows.private import without_lines, without_private
 from ingest.normalise.rows.set_values import fill
 from ingest.normalise.sheets import normalise, numeric_headers, plan_of
 from ingest.options import Options
-from ingest.readers import readers_for
+from ingest.readers import readers_for, takes_any_table
+from ingest.readers.not_results import names_a_result
 from ingest.records import LINE, SOURCE, Batch, Block, Item, Note, Piece, Sheet
 from ingest.schema import TABLES
 from ingest.vocabulary.redaction import may_be_private, redacted
@@ -54,6 +55,8 @@ class _Group:
     pieces: list[tuple[str, Block | Sheet | Batch | Item]] = field(default_factory=list)
     # For a block of a large file, which is alone in its group.
     table: LargeTable | None = None
+    # Whether its files were only found in a folder.
+    is_found: bool = False
 
 
 class Pipeline:
@@ -64,6 +67,10 @@ class Pipeline:
         self._on_progress = on_progress
         self._paths: dict[str, str] = {}
         self._groups: dict[object, _Group] = {}
+        # Sources that were not named, and are not clearly results: one that cannot be read is only skipped.
+        self._unclear: set[str] = set()
+        # Pages that were not named. A README's table has rows of all kinds, and one that is no run is no fault.
+        self._pages: list[str] = []
         # In blocks.
         self._waiting = 0.0
 
@@ -73,9 +80,20 @@ class Pipeline:
         limit = csv.field_size_limit(limits.WHOLE_FILE_BYTES)
         try:
             for event in self._read_all(documents):
-                yield replace(event, text=redacted(event.text)) if isinstance(event, Note) else event
+                yield self._as_told(event)
         finally:
             csv.field_size_limit(limit)
+
+    def _as_told(self, event: Event) -> Event:
+        if isinstance(event, Note):
+            return replace(event, text=redacted(event.text))
+        if (
+            isinstance(event, Failed)
+            and event.source_id in self._unclear
+            and type(event.error) is SourceError
+        ):
+            return replace(event, error=UnrecognisedError(str(event.error)))
+        return event
 
     def _read_all(self, documents: Iterable[tuple[str, Document]]) -> Iterator[Event]:
         for source_id, document in documents:
@@ -91,7 +109,14 @@ class Pipeline:
         yield from self._flush()
 
     def _read(self, source_id: str, document: Document) -> Iterator[Event]:
+        is_found = not document.source.named
+        if is_found and document.is_text and not names_a_result(document):
+            self._unclear.add(source_id)
         readers = readers_for(document)
+        if not takes_any_table(readers[0]):
+            self._unclear.discard(source_id)
+        elif is_found and readers[0].name == "markdown":
+            self._pages.append(source_id)
         document.start_checksum()
         document.require_intact()
         yield Recognised(source_id, "+".join(reader.name for reader in readers))
@@ -108,15 +133,18 @@ class Pipeline:
                 if isinstance(piece, Note):
                     yield replace(piece, source_ids=(source_id,))
                 else:
-                    key = (document.options.as_json, _layout(piece))
-                    self._groups.setdefault(key, _Group(document.options)).pieces.append((source_id, piece))
+                    key = (document.options.as_json, is_found, _layout(piece))
+                    group = self._groups.setdefault(key, _Group(document.options, is_found=is_found))
+                    group.pieces.append((source_id, piece))
             self._waiting += document.size * max(1 / BLOCK_BYTES, 1 / (BLOCK_LINES * document.line_bytes))
         else:
             yield from self._flush()
-            yield from self._stream(source_id, document.options, pieces)
+            yield from self._stream(source_id, document.options, pieces, is_found)
         document.verify()
 
-    def _stream(self, source_id: str, options: Options, pieces: Iterable[Piece]) -> Iterator[Event]:
+    def _stream(
+        self, source_id: str, options: Options, pieces: Iterable[Piece], is_found: bool
+    ) -> Iterator[Event]:
         """Normalise a few pieces at a time, in order: Polars works on some while Python works on another."""
         running: deque[Future[list[Event]]] = deque()
         table, settles_scope = None, True
@@ -129,7 +157,7 @@ class Pipeline:
                     plan = plan_of(piece, options)
                     table = LargeTable(source_id, piece, numeric_headers(piece, plan, options))
                     settles_scope &= TABLES[plan.table].apart_by_source
-                group = _Group(options, [(source_id, piece)], table)
+                group = _Group(options, [(source_id, piece)], table, is_found)
                 running.append(pool.submit(list, self._normalise(group)))
                 # The first piece goes alone if it may settle the file's scope.
                 if len(running) >= _WORKERS or settles_scope:
@@ -158,7 +186,7 @@ class Pipeline:
                 return
             for half in (set(sources[: len(sources) // 2]), set(sources[len(sources) // 2 :])):
                 yield from self._together(
-                    _Group(group.options, [each for each in group.pieces if each[0] in half])
+                    replace(group, pieces=[pair for pair in group.pieces if pair[0] in half])
                 )
 
     def _normalise(self, group: _Group) -> Iterator[Event]:
@@ -169,6 +197,14 @@ class Pipeline:
             elif result.rows.height:
                 hides_lines = result.table == "rejects" and _has_private_column(group.pieces[0][1])
                 rows = without_private(without_lines(result.rows) if hides_lines else result.rows)
+                if result.table == "rejects" and self._pages:
+                    is_of_page = rows["source_id"].is_in(self._pages)
+                    for source_id, line, why in (
+                        rows["source_id", "source_line", "reason"].filter(is_of_page).rows()
+                    ):
+                        yield Note(f"Skipped line {line}: {why}", source_ids=(source_id,))
+                    if not (rows := rows.filter(~is_of_page)).height:
+                        continue
                 yield from variant_notes(rows)
                 yield Batch(result.table, keyed(rows, result.table, paths, self._scopes))
 
@@ -196,11 +232,15 @@ def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
         yield from item.parse(values, group.options)
     elif blocks:
         sheet, bad_lines = group.table.split(blocks[0][1]) if group.table else split_blocks(blocks)
-        yield from normalise(sheet, group.options, paths)
+        yield from normalise(replace(sheet, is_found=group.is_found), group.options, paths)
         yield Batch("rejects", bad_lines)
     elif sheets:
         cells = _stacked([(source_id, each.cells) for source_id, each in sheets], SOURCE)
-        yield from normalise(replace(sheets[0][1], cells=cells.cast({LINE: pl.Int64})), group.options, paths)
+        yield from normalise(
+            replace(sheets[0][1], cells=cells.cast({LINE: pl.Int64}), is_found=group.is_found),
+            group.options,
+            paths,
+        )
     else:
         first = batches[0][1]
         rows = _stacked([(source_id, each.rows) for source_id, each in batches], "source_id")
@@ -237,6 +277,10 @@ def _layout(piece: Block | Sheet | Batch | Item) -> object:
 _UNREADABLE = (Exception, pl.exceptions.PanicException)
 
 
+class _ReaderError(SourceError):
+    """Ours, so it is never passed over."""
+
+
 def _as_source_error(error: BaseException) -> SourceError:
     if isinstance(error, SourceError):
         error.args = (redacted(str(error)),)
@@ -246,7 +290,7 @@ def _as_source_error(error: BaseException) -> SourceError:
     if os.environ.get("TUNEHOUSE_DEBUG"):
         raise error
     cause = redacted(str(error)).strip().partition("\n")[0][:200]
-    return SourceError(
+    return _ReaderError(
         f"it could not be read ({type(error).__name__}: {cause}). This is a fault in Tunehouse: "
         "please report it, with the output of the same command under TUNEHOUSE_DEBUG=1."
     )

@@ -97,6 +97,8 @@ class Sheet:
     defaults: dict[str, str] = field(default_factory=dict)
     # What the format's own headers mean, as for `--map`, which outweighs it.
     map: dict[str, str] = field(default_factory=dict)
+    # Whether its file was only found in a folder. Set by the pipeline.
+    is_found: bool = False
     # False for a block whose numbers were parsed directly.
     may_hold_header: bool = True
 

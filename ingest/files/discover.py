@@ -13,6 +13,9 @@ from ingest.options import FILE_NAME
 
 STDIN = "-"
 EXAMPLES = "example:"
+# Installed software, whose tests may hold other people's results.
+_PASSED_OVER = (FILE_NAME, "__pycache__", "site-packages", "node_modules")
+_OF_PACKAGES = (".egg-info", ".dist-info")
 _EXAMPLES_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "examples")
 
 
@@ -97,7 +100,7 @@ def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         yield folder
         return
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in (FILE_NAME, "__pycache__"):
+        if entry.name.startswith(".") or entry.name in _PASSED_OVER or entry.name.endswith(_OF_PACKAGES):
             continue
         if not entry.is_dir():
             # A link whose target is gone is neither.

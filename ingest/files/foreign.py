@@ -1,4 +1,4 @@
-"""Files that lie in training folders, are large, and hold no results. Their names tell them, so none is opened."""
+"""Files of training folders and repositories that hold no results. Their names tell them, so none is opened."""
 
 import glob
 import re
@@ -18,6 +18,12 @@ _KINDS = {
         r"|.*\.(model|tiktoken|spm)(\.v\d+)?"
     ),
     "data sets": r".*\.(arrow|tfrecord|mds|idx)|dataset_(info|dict)\.json",
+    "source code": (
+        r".*\.(py[ciwx]?|sh|bash|zsh|bat|ps1|[cm]?[jt]sx?|vue|css|scss|html?|c|cc|cpp|cuh?|h|hpp|rs|go|java|scala|rb|lua"
+        r"|r|sql|proto|cmake|mk|tex|bib|sty|patch|diff|jinja2?|lock|toml|cfg|ini|so|whl)"
+        r"|(makefile|dockerfile|licen[sc]e)(\..*)?|requirements.*\.txt|(package(-lock)?|tsconfig.*)\.json|pkg-info"
+    ),
+    "pictures and media": r".*\.(png|jpe?g|gif|svg|webp|ico|pdf|mp[34]|wav|flac|ttf|woff2?)",
 }
 _PATTERN = re.compile("|".join(f"(?P<_{place}>{names})" for place, names in enumerate(_KINDS.values())))
 _ERRORS = [UnrecognisedError(f"{kind} hold no results.", kind) for kind in _KINDS]

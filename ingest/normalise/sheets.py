@@ -12,7 +12,7 @@ from ingest.normalise.layout import wide
 from ingest.normalise.layout.columns import Plan, draft_plan, headers_of, plan_columns
 from ingest.normalise.layout.conventions.convention import Context
 from ingest.normalise.layout.data_rows import data_rows, refuse_other_header
-from ingest.normalise.layout.not_measured import measured_part
+from ingest.normalise.layout.not_measured import measured_part, refuse_scores
 from ingest.normalise.layout.reshape import with_extracts, with_facts, with_plain_cells
 from ingest.normalise.rows.cross_checks import with_layout, with_problems
 from ingest.normalise.rows.keys import text_keys
@@ -96,6 +96,8 @@ def _normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iter
     is_page = "is_published" in sheet.defaults and "tokens_per_second" not in options.map.values()
     options = _with_map(sheet, options)
     plan = plan_columns(headers_of(sheet.cells), options, plan.table, _given(sheet, options))
+    if sheet.is_found and sheet.table is None:
+        refuse_scores(plan)
     yield from passed_over
     yield from column_notes(plan, options, sheet)
     if not cells.height:

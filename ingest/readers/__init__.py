@@ -15,6 +15,7 @@ from ingest.records import Reader
 _ORDER = (
     "tables.parquet",
     "tables.xlsx",
+    "notebook",
     "run_folder",
     "tables.xlml",
     "cluster.slurm",
@@ -47,6 +48,10 @@ def _readers_in(name: str) -> list[Reader]:
 @cache
 def _readers(names: tuple[str, ...] = _ORDER) -> list[Reader]:
     return [reader for name in names for reader in _readers_in(f"{__name__}.{name}")]
+
+
+def takes_any_table(reader: Reader) -> bool:
+    return reader in _readers(_OF_ANY_TABLE)
 
 
 def readers_for(document: Document) -> list[Reader]:

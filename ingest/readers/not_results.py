@@ -24,6 +24,12 @@ PROSE_NAME = re.compile(r"\.(mdx?|markdown|rst|html|ipynb|py|sh)$")
 _STEP = re.compile(r"(?i)(?:step|iter(?:ation)?|epoch|update)s?\W{1,4}\d|\d/\d+ \[")
 _LOSS = re.compile(r"""(?i)loss\w*['"]?(?: *[:=] *| +)['"]?-?(?:\d+\.\d|nan)""")
 _OPENING = 1 << 15
+_RATE = re.compile(r"(?i)(tok(ens)?|samples)(_per_| ?/ ?| per )s|step[_ ](seconds|time)|usd_per|\btp_size")
+
+
+def names_a_result(document: Document) -> bool:
+    """Whether a text that cannot be read as a table was clearly meant as one of ours. A page has much else."""
+    return not PROSE_NAME.search(document.name.lower()) and _RATE.search(document.head[:4096]) is not None
 
 
 def refuse_data_set(document: Document) -> None:

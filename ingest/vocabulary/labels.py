@@ -15,6 +15,7 @@ FAMILY, SIZE = "\0family", "\0size"
 SIZE_PATTERN = r"(?:\d+x)?\d+(?:\.\d+)?[bmt](?:[-_ ]a\d+(?:\.\d+)?[bm])?"
 
 _NAMED = re.compile(r"([^:]{1,40}):\s+(.+)")
+_NEXT_NAME = re.compile(r"(?:[,;]| [|/-]) (?=[A-Za-z#][\w #]{0,30}: )")
 # Up to three words before the name may belong to it. A comma between digits is part of the value.
 _PAIR = re.compile(r"(?<![\w-])((?:[A-Za-z]+ ){0,3}[A-Za-z][\w-]*) ?= ?((?:[^\s,;()=]|(?<=\d),(?=\d))+)")
 _MODEL = re.compile(
@@ -86,7 +87,15 @@ _Taken = tuple[dict[str, str | None], str]
 
 @lru_cache(maxsize=1024)
 def read_label(text: str) -> Label:
+    """
+    >>> read_label("Precision: BF16, Hardware: 8x H100").facts
+    {'dtype': 'BF16', 'gpu_model': 'H100', 'num_gpus': '8'}
+    """
     text = text[:500]
+    if len(parts := _NEXT_NAME.split(text)) > 1 and _NAMED.fullmatch(parts[0]):
+        labels = list(map(read_label, parts))
+        unsettled = frozenset().union(*(label.unsettled for label in labels))
+        return Label(facts_below(labels), all(label.is_understood for label in labels), unsettled)
     if (named := _NAMED.fullmatch(text)) and meaning("runs", named[1]):
         name, value = _fact_name(named[1]), read_label(named[2])
         return value if value.is_understood and name in value.facts else Label({name: named[2]}, True)

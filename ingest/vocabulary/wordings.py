@@ -42,6 +42,7 @@ _QUANTITIES = {
     "runtime_seconds": _made_of(
         ["time|runtime|duration", "training|train|finetuning|runtime"], "total|wall|clock|elapsed"
     ),
+    "step_seconds": _made_of(["time|duration", "step|iter|iteration"], f"{_FILLER}|per|global"),
     "speed": _made_of(["speed|throughput|performance|perf"], f"{_FILLER}|global|total|per|gpu|device"),
 }
 _SAMPLES_PER_GPU = re.compile("(samples|sequences|seqs?)(persecondpergpu|pergpupersecond)")

@@ -64,7 +64,7 @@ def ingest(
         tell(line)
     for line in result.summary_lines(verbose):
         click.echo(line)
-    for line in result.problem_lines():
+    for line in result.problem_lines(verbose):
         tell(line)
     if result.rows_rejected and not result.is_dry_run:
         tell(f'See them all: {program()} sql "FROM rejects"')

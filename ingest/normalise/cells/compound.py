@@ -127,7 +127,9 @@ def _amount(text: str, quantity: str, header: str) -> Facts | None:
         return {quantity: f"{seconds:.3f}".rstrip("0").rstrip(".") + " s"}
     if not (match := _AMOUNT.fullmatch(text)) or not match[2]:
         return None
-    number, unit = match.groups()
+    number, unit = match[1], re.sub(r"(?i)(?<=B)(?: per | ?/ ?)GPU$", "", match[2])
+    if quantity == "speed" and header.lower() == "speed" and re.fullmatch("ms|s|secs?|seconds", unit):
+        quantity = "step_seconds"
     if quantity != "speed":
         return {quantity: f"{number} {unit}"} if unit_factor("runs", quantity, unit) else None
     column = speed_of_unit(unit)

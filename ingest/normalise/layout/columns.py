@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from ingest.errors import SourceError, UnrecognisedError
+from ingest.errors import UNCLEAR_TABLES, UNKNOWN_LOGS, SourceError, UnrecognisedError
 from ingest.files import limits
 from ingest.normalise.layout.conventions import convention_of
 from ingest.normalise.layout.conventions.convention import NO_CONVENTION, Convention
@@ -46,6 +46,10 @@ _STEP = re.compile(
     r"((global|current|train|trainer|train_per_global|trainer_per_global)_)?(step|iter|iteration)|current_steps|global_step_per_max_steps"
 )
 _OF_A_STEP = re.compile(r"(^|_)(loss|lr|learning_rate|grad_norm)$")
+OF_TRAINING = re.compile(
+    r"train|tun(e|ing)|(^|_)(method|lora|optim|optimizer|learning_rate|lr|grad|gradient|step|mfu|epochs?|gbs|mbs"
+    r"|(global|micro)_batch)(_|$)"
+)
 # Headers that may mean one of several columns. They are never guessed.
 _AMBIGUOUS: tuple[tuple[re.Pattern[str], str, tuple[str, ...]], ...] = (
     (_RATE, "per job or per GPU", ("tokens_per_second", "tokens_per_second_per_gpu")),
@@ -79,6 +83,11 @@ class Plan:
     @property
     def has_results(self) -> bool:
         return bool(self.results) or "is_valid" in self.headers or "status" in self.headers
+
+    @property
+    def shows_training(self) -> bool:
+        names = [*self.headers, *self.settings, *self.extra]
+        return "num_gpus" in self.headers or any(map(OF_TRAINING.search, names))
 
     @property
     def hides_a_rate(self) -> bool:
@@ -136,7 +145,7 @@ def plan_columns(headers: list[str], options: Options, table: str | None, given:
         raise UnrecognisedError(
             f'it has a record for each training step ("{step}"), so it is a log of an unknown trainer, '
             "not a table of runs.",
-            kind="logs of an unknown trainer",
+            kind=UNKNOWN_LOGS,
         )
     if _missing(plan, set(given)):
         raise _refusal(plan, set(given))
@@ -213,12 +222,12 @@ def _plan(table: str, headers: list[str], options: Options) -> Plan:
             plan.headers[found.column], plan.factors[found.column] = header, found.factor
             continue
         name, repeat, _ = header.partition(" #")
-        twin = found or (meaning(table, name) if repeat and not targets[header] else None)
-        rival = plan.headers.get(twin.column) if twin and twin.column in columns else None
+        same = found or (meaning(table, name) if repeat and not targets[header] else None)
+        rival = plan.headers.get(same.column) if same and same.column in columns else None
         is_tie = rival and (not found or rank(rival) == rank(header) < _LIKELY)
-        if twin and is_tie and _is_number(table, twin.column):
+        if same and is_tie and _is_number(table, same.column):
             raise SourceError(
-                f'the columns "{rival}" and "{header}" both mean {twin.column}. '
+                f'the columns "{rival}" and "{header}" both mean {same.column}. '
                 f"Store one of them as an extra: --map {shlex.quote(header + '=extra')}"
             )
         key = map_key(header)
@@ -284,8 +293,10 @@ def _refusal(plan: Plan, given: set[str]) -> SourceError:
     shown = ", ".join(unknown[:12]) + (", ..." if len(unknown) > 12 else "")
     hints = list(doubts(plan).values())
     if len(plan.headers) + bool(hints) < 2:
+        # A first line without a known name may be any text at all.
+        quoted = f" ({shown})" if plan.headers or hints else ""
         return UnrecognisedError(
-            f"it is a table, but too few of its columns ({shown}) are known. "
+            f"it is a table, but too few of its columns{quoted} are known. "
             "If it holds results, name them: --map THEIR_NAME=model --map THEIR_NAME=tokens_per_second"
         )
     understood = ", ".join(
@@ -302,4 +313,8 @@ def _refusal(plan: Plan, given: set[str]) -> SourceError:
             )
         elif not any(rate in hint for hint in hints for rate in RATES):
             lines.append("Give --map THEIR_NAME=tokens_per_second, or another of: " + ", ".join(RESULTS[1:4]))
-    return SourceError("\n".join(lines + hints))
+    has_rate = plan.hides_a_rate or not plan.headers.keys().isdisjoint(RESULTS)
+    if has_rate and "model" in plan.headers and plan.shows_training:
+        return SourceError("\n".join(lines + hints))
+    is_near = has_rate or (plan.table != "runs" and len(plan.headers) > len(unknown))
+    return UnrecognisedError("\n".join(lines + hints), *[UNCLEAR_TABLES] * is_near)

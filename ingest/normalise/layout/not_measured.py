@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from ingest.errors import NotMeasuredError
+from ingest.errors import NotMeasuredError, UnrecognisedError
 from ingest.normalise.cells.parsing import by_value, clean_text
-from ingest.normalise.layout.columns import draft_plan, headers_of
+from ingest.normalise.layout.columns import OF_TRAINING, Plan, draft_plan, headers_of
 from ingest.options import Options
 from ingest.records import Sheet
+from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import by_header_key, header_key, map_key
 
 # Every answer that could pass for a table of ours has all the columns of one of these groups, and no other table
@@ -31,10 +32,6 @@ _OF_INFERENCE = re.compile(
     r"|(request|output)_throughput|requests_per|(completion|generated|output|new)_tokens)(_|$)"
     r"|^(response|completion|generation|generated_text|prediction|answer)s?$"
 )
-_OF_TRAINING = re.compile(
-    r"train|tun(e|ing)|(^|_)(method|lora|optim|optimizer|learning_rate|lr|grad|gradient|step|mfu|epochs?|gbs|mbs"
-    r"|(global|micro)_batch)(_|$)"
-)
 ANSWER = (
     "it is one of Tunehouse's own answers, which may hold predictions and copies of stored runs. "
     "To load measurements from it, copy only their columns to a new file.",
@@ -54,12 +51,18 @@ def refuse_unmeasured(headers: Iterable[str], options: Options, is_named_so: boo
         raise NotMeasuredError(*ANSWER)
     is_mapped = not by_header_key(options.map).keys().isdisjoint(map(header_key, names.values()))
     signs = [f'its column "{header}"' for key, header in names.items() if _OF_INFERENCE.search(key)]
-    if (signs or is_named_so) and not is_mapped and not any(map(_OF_TRAINING.search, names)):
+    if (signs or is_named_so) and not is_mapped and not any(map(OF_TRAINING.search, names)):
         raise NotMeasuredError(
             f"by {[*signs, 'its name'][0]}, it holds results of inference or evaluation. "
             "If it is of training, name the rate: --map THEIR_NAME=tokens_per_second",
             "results of inference or evaluation",
         )
+
+
+def refuse_scores(plan: Plan) -> None:
+    """An evaluation's scores name a model too, and may have a status or a runtime."""
+    if plan.table == "runs" and plan.headers.keys().isdisjoint(RESULTS) and not plan.shows_training:
+        raise UnrecognisedError("it gives no speed, and nothing in it speaks of training.")
 
 
 def measured_part(sheet: Sheet, options: Options) -> Sheet:

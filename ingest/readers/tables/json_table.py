@@ -178,6 +178,8 @@ def sheets(records: Iterable[Record]) -> Iterator[Piece]:
             else:
                 names.update(dict.fromkeys(row))
                 rows.append(row | {LINE: str(line), RAW: text})
+        if rows and not names:
+            raise UnrecognisedError("its objects are empty.")
         if rows:
             headers = dict(zip(names, distinct_headers(tuple(names)), strict=True))
             frame = pl.DataFrame(rows, schema=dict.fromkeys([LINE, RAW, *names], pl.String)).rename(headers)

@@ -190,9 +190,9 @@ def test_a_time_that_the_clocks_skipped(load, warehouse):
 def test_a_pipe_that_failed_is_not_read_on_from_its_middle(cli, warehouse, monkeypatch):
     real = raw_file._spool
 
-    def fail_once(stream):
+    def fail_once(chunks):
         monkeypatch.setattr(raw_file, "_spool", real)
-        stream.readline()
+        next(chunks)
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(raw_file, "_spool", fail_once)

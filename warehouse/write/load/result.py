@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ingest.errors import UNKNOWN_LOGS
+from ingest.errors import MAY_HOLD_RESULTS
 from warehouse.text.counting import counted
 
-_LISTED = 20
+# Without --verbose, a summary fits on one screen.
+_LISTED = 5
 _FEW = 3
 # Path, line, column and cause.
 Reject = tuple[str, int, str | None, str]
@@ -124,22 +125,24 @@ class IngestResult:
         for file in self.files:
             for note in file.notes:
                 paths.setdefault(note, []).append(file.path)
-        notes = [f"{_some(each)}: {note}" for note, each in paths.items()]
-        yield from notes if verbose else _first_few(notes, "notes")
-        is_listed = verbose or len(self.skipped) <= _FEW
-        listed = [path for path in self.skipped if is_listed or self.skipped_kinds[path] == UNKNOWN_LOGS]
+        notes = [f"{_some(files)}: {note}" for note, files in paths.items()]
+        yield from notes if verbose else _first_few(notes, "notes", _FEW if self.skipped else 2 * _LISTED)
+        is_listed = verbose or (len(self.skipped) <= _FEW and not self.files)
+        listed = [path for path in self.skipped if is_listed or self.skipped_kinds[path] in MAY_HOLD_RESULTS]
         lines = [f"Skipped {shown(path)}: {self.skipped[path]}" for path in listed]
-        yield from lines if verbose else lines[:_FEW]
-        if not is_listed:
+        told = lines if verbose or is_listed else [line.partition("\n")[0] for line in lines[:_FEW]]
+        yield from told
+        if told != lines or len(listed) < len(self.skipped):
             kinds = ", ".join(
                 f"{kind}: {n:,}" for kind, n in Counter(self.skipped_kinds.values()).most_common()
             )
             yield f"Skipped {counted(len(self.skipped), 'file')} ({kinds}). To list them, add --verbose."
 
-    def problem_lines(self) -> Iterator[str]:
-        yield from _first_few((f"{shown(path)}: {why}" for path, why in self.failed.items()), "unreadable")
+    def problem_lines(self, verbose: bool = False) -> Iterator[str]:
+        failures = (f"{shown(path)}: {why}" for path, why in self.failed.items())
+        yield from failures if verbose else _first_few(failures, "unreadable files")
         problems = (f"{shown(file.path)}: {text}" for file in self.files for text in file.problems)
-        yield from _first_few(problems, "problems")
+        yield from problems if verbose else _first_few(problems, "problems")
         for path, line, column, reason in self.first_rejects:
             place = f', column "{column}"' if column else ""
             yield f"{shown(path)}, line {line}{place}: {reason}"
@@ -170,8 +173,8 @@ def _file_line(file: FileResult) -> str:
     return f"{shown(file.path)} ({file.format}): {', '.join(counts)}"
 
 
-def _first_few(lines: Iterable[str], what: str) -> Iterator[str]:
+def _first_few(lines: Iterable[str], what: str, most: int = _LISTED) -> list[str]:
     every = list(lines)
-    yield from every[:_LISTED]
-    if len(every) > _LISTED:
-        yield f"... and {len(every) - _LISTED:,} more {what}."
+    if len(every) <= most + 1:
+        return every
+    return [*every[:most], f"... and {len(every) - most:,} more {what}. To list them, add --verbose."]

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from ingest.normalise.cells.compound import BRACKETED
 from ingest.normalise.cells.parsing import clean_text
 from ingest.normalise.layout.columns import distinct_headers
 from ingest.normalise.layout.wide import VARIANT, Group, groups, speed_groups
 from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.page import PipeTable, Row
 from ingest.schema.runs import RESULTS
-from ingest.vocabulary.headers import header_factor
+from ingest.vocabulary.headers import header_factor, unit_factor
 from ingest.vocabulary.labels import read_label
+from ingest.vocabulary.wordings import quantity_of
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,24 @@ class Record:
     # What labels say of it, by our names. Cells outweigh these.
     facts: dict[str, str] = field(default_factory=dict)
     footnotes: str | None = None
+
+
+def without_notes(table: PipeTable, rows: list[Row]) -> tuple[PipeTable, list[Row]]:
+    """Under `Peak memory (weights)`, the second figure of `61 GiB (14 GiB)` is no peak, and no other run."""
+    noted = {
+        place
+        for place, name in enumerate(table.header.cells)
+        if (match := BRACKETED.fullmatch(name))
+        and quantity_of(match[1]) == ("peak_memory_gib", None)
+        and not unit_factor("runs", "peak_memory_gib", match[2])
+        and any(BRACKETED.fullmatch(row.cells[place]) for row in rows)
+    }
+
+    def cut(row: Row) -> Row:
+        cells = [cell.partition("(")[0].strip() if at in noted else cell for at, cell in enumerate(row.cells)]
+        return replace(row, cells=cells)
+
+    return (replace(table, header=cut(table.header)), list(map(cut, rows))) if noted else (table, rows)
 
 
 def records(table: PipeTable, rows: list[Row], headers: Headers) -> list[Record]:

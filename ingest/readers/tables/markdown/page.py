@@ -22,6 +22,7 @@ _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})[ \t]*")
 _CAPTION = re.compile(r"\s*(\*\*|__)([^*|]+)\1:?\s*")
 # A paragraph that introduces the table right below it.
 _LEAD = re.compile(r"\s*(?:(?:\*\*|__|\*?Table \w).*|[^|]{1,200}:[*_]*\s*)")
+_ITEM = re.compile(r"[ \t>]*[-*+] +([^:|]{1,60}): ?([^|]{1,120})")
 _NUMBERED = re.compile(r"[\s*_]*Table \w")
 _FENCE = re.compile(r"[ \t]*(```+|~~~+)[^`]*")
 _CODE_OR_UNSEEN = re.compile(
@@ -56,6 +57,8 @@ class PipeTable:
     header: Row
     is_in_code: bool
     caption: str = ""
+    # An item of a list, `- name: value`, is kept as a table of one row.
+    is_item: bool = False
     rows: list[Row] = field(default_factory=list)
     # Rows that look like its own and cannot be trusted, each with the cause.
     strays: list[tuple[Row, str]] = field(default_factory=list)
@@ -114,6 +117,7 @@ def pipe_tables(text: str) -> list[PipeTable]:
     lines = text.rstrip().split("\n")
     headings: dict[int, str] = {}
     tables: list[PipeTable] = []
+    items: list[PipeTable] = []
     # Whether no prose has come since the last table's header, and whether the line above is empty.
     is_open = is_after_gap = False
     fence = ""
@@ -180,6 +184,11 @@ def pipe_tables(text: str) -> list[PipeTable]:
             continue
         elif heading := _HEADING.match(line):
             enter(len(heading[1]), heading[2])
+        elif _ITEM.fullmatch(line):
+            pair = Row(
+                number, line, [part.strip() for part in plain(line.lstrip(" \t>")[2:]).partition(":")[::2]]
+            )
+            items.append(PipeTable(list(headings.values()), pair, False, is_item=True, rows=[pair]))
         elif tables and line.startswith("|") and len(_split(line)) == len(tables[-1].header.cells):
             tables[-1].strays.append(
                 (row(number), "other text stands between the row and its header. Repeat the header.")
@@ -188,4 +197,4 @@ def pipe_tables(text: str) -> list[PipeTable]:
             enter(1 if "=" in following else 2, line)
         elif caption := _CAPTION.fullmatch(line):
             enter(_CAPTION_LEVEL, caption[2])
-    return tables
+    return tables + items

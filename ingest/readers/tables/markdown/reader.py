@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ingest.errors import NotMeasuredError, SourceError, UnrecognisedError
+from ingest.errors import UNCLEAR_TABLES, NotMeasuredError, SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.normalise.cells.numbers import DECIMALS
 from ingest.normalise.cells.parsing import clean_text
@@ -20,12 +20,13 @@ from ingest.normalise.rows.set_values import split_given
 from ingest.options import Options
 from ingest.readers.tables.markdown.cells import is_size, split_runs, tidied
 from ingest.readers.tables.markdown.headers import Headers
-from ingest.readers.tables.markdown.layouts import Record, records
+from ingest.readers.tables.markdown.layouts import Record, records, without_notes
 from ingest.readers.tables.markdown.page import RULE, PipeTable, commented_rows, pipe_tables
+from ingest.readers.tables.markdown.surroundings import facts_near, stated_fact
 from ingest.readers.tables.unit_row import with_units
 from ingest.records import LINE, RAW, Batch, Note, Piece, Sheet, reject, rejects
 from ingest.schema.runs import RESULTS
-from ingest.vocabulary.labels import facts_below, read_caption, read_label
+from ingest.vocabulary.labels import Label, facts_below, read_caption, read_label
 from ingest.vocabulary.redaction import may_be_private
 
 _SECTION = "section"
@@ -37,6 +38,7 @@ _TRAINING = re.compile(r"(?i)train|tun(e|ing)|\b(sft|q?lora|mfu|gbs|step)\b")
 _INFERENCE = re.compile(r"(?i)\b(inference|serving|prefill|decoding|ttft|tpot|generation speed)\b")
 # In the corner of a table that has its quantities down the first column.
 _EVALUATION = re.compile(r"(?i)(eval(uation)?|validation|predict(ion)?|test(?= ))( (metrics?|results|set))?")
+_MOST_EQUAL = 50
 _DEFAULTS = {"is_published": "true"}
 
 
@@ -66,7 +68,10 @@ def read(document: Document) -> Iterator[Piece]:
     found: list[tuple[_Table, Plan]] = []
     refused: list[tuple[_Table, SourceError]] = []
     passed_over, served = [], []
-    tables = pipe_tables(text)
+    page = pipe_tables(text)
+    tables = [source for source in page if not source.is_item]
+    # One that holds a result is a run, and its facts are that run's alone.
+    describing = [source for source in page if _only_describes(source, headers)]
     own = [source for source in tables if not is_answer(source.header.cells)]
     if tables and not own:
         raise NotMeasuredError(*ANSWER)
@@ -74,7 +79,7 @@ def read(document: Document) -> Iterator[Piece]:
         if _is_inference(source) or _is_evaluation(source, headers):
             served.append(str(source.header.line))
             continue
-        table = _as_records(source, headers, options)
+        table = _as_records(source, describing, headers, options)
         try:
             plan = _plan(table, headers, options)
         except SourceError as error:
@@ -82,7 +87,7 @@ def read(document: Document) -> Iterator[Piece]:
             continue
         if plan and not source.is_in_code:
             found.append((table, plan))
-        elif source.rows:
+        elif source.rows and not any(source is other for other in describing):
             passed_over.append(str(source.header.line))
     has_html = re.search(r"<table\b", text, re.IGNORECASE) is not None
     comments = dict(commented_rows(text))
@@ -90,11 +95,14 @@ def read(document: Document) -> Iterator[Piece]:
     if not found and unclosed:
         raise SourceError(unclosed[0])
     if not found and refused:
-        raise SourceError(f"line {refused[0][0].source.header.line}: {refused[0][1]}")
+        raise UnrecognisedError(f"line {refused[0][0].source.header.line}: {refused[0][1]}", UNCLEAR_TABLES)
     if not found:
         html = " (tables in HTML are not read)" if has_html else ""
         inference = f" (that of line {served[0]} is about inference or evaluation)" if served else ""
         raise UnrecognisedError(f"the page has no table of results{html or inference}.")
+    for table in _summaries([table for table, plan in found if plan.table == "runs"], headers):
+        found = [pair for pair in found if pair[0] is not table]
+        yield Note(f"Skipped the table at line {table.source.header.line}, which repeats results of another.")
     _keep_sections_apart([table for table, plan in found if plan.table == "runs"], headers)
     decimal = None if options.decimal else _decimal_mark([table for table, _ in found], headers)
     for table, plan in found:
@@ -102,7 +110,10 @@ def read(document: Document) -> Iterator[Piece]:
             yield replace(piece, decimal=decimal) if isinstance(piece, Sheet) else piece
     for table, why in refused:
         reason = " ".join(str(why).splitlines())
-        yield table.rejects([reject(row.line, reason, row.raw) for row in table.source.rows])
+        if document.source.named:
+            yield table.rejects([reject(row.line, reason, row.raw) for row in table.source.rows])
+        else:
+            yield Note(f"Skipped the table at line {table.source.header.line}: {reason}")
     if passed_over:
         lines = ", ".join(dict.fromkeys(passed_over))
         yield Note(
@@ -118,6 +129,53 @@ def read(document: Document) -> Iterator[Piece]:
     yield from (Note(cause, is_problem=True) for cause in unclosed)
     if has_html:
         yield Note("Skipped the tables in HTML. Only pipe tables are read.")
+
+
+def _only_describes(table: PipeTable, headers: Headers) -> bool:
+    pairs = [row.cells for row in table.rows if len(row.cells) == 2]
+    states_facts = any(stated_fact(*pair) for pair in pairs)
+    return states_facts and not any(headers.target(name) in RESULTS for name, _ in pairs)
+
+
+def _summaries(tables: list[_Table], headers: Headers) -> Iterator[_Table]:
+    """The tables whose every result stands in a larger one too, as in a table of winners."""
+
+    def by_column(record: Record) -> dict[str, str]:
+        cells = ((headers.target(name), cell) for name, cell in record.cells.items() if clean_text(cell))
+        return {
+            column: figure[0].replace(",", "") if (figure := re.match(r"[\d,.]+", cell)) else cell
+            for column, cell in cells
+            if column not in ("settings", "extra")
+        }
+
+    def results(run: dict[str, str]) -> list[tuple[str, str]]:
+        return [(column, run[column]) for column in RESULTS if column in run]
+
+    runs = [list(filter(results, map(by_column, table.records))) for table in tables]
+    holders = defaultdict(list)
+    for own in runs:
+        for run in own:
+            for result in results(run):
+                holders[result].append((len(own), run))
+    for table, own in zip(tables, runs, strict=True):
+        if (
+            own
+            and all(
+                any(
+                    size > len(own)
+                    and all(other.get(column, cell) == cell for column, cell in run.items())
+                    # Few digits may be equal by chance.
+                    and (
+                        len(results(run)[0][1].strip("0.")) >= 4
+                        or (run.items() <= other.items()
+                        and "model" in run)
+                    )
+                    for size, other in holders[results(run)[0]][:_MOST_EQUAL]
+                )
+                for run in own
+            )
+        ):
+            yield table
 
 
 def _is_inference(table: PipeTable) -> bool:
@@ -153,7 +211,7 @@ def _decimal_mark(tables: list[_Table], headers: Headers) -> str | None:
     return "." if (has_point or has_thousands) and not has_comma else None
 
 
-def _as_records(source: PipeTable, headers: Headers, options: Options) -> _Table:
+def _as_records(source: PipeTable, describing: list[PipeTable], headers: Headers, options: Options) -> _Table:
     if source.rows and (names := with_units(source.header.cells, source.rows[0].cells, options)):
         source = replace(source, header=replace(source.header, cells=names), rows=source.rows[1:])
     width = len(source.header.cells)
@@ -166,7 +224,14 @@ def _as_records(source: PipeTable, headers: Headers, options: Options) -> _Table
             rejected.append(reject(row.line, reason, row.raw))
         else:
             whole.append(row)
-    context = facts_below([*map(read_label, source.headings), read_caption(source.caption)])
+    source, whole = without_notes(source, whole)
+    context = facts_below(
+        [
+            Label(facts_near(source, describing), False),
+            *map(read_label, source.headings),
+            read_caption(source.caption),
+        ]
+    )
     given_model = split_given("runs", options.set)[0].get("model")
     runs = [
         tidied(run, headers, given_model)
@@ -184,8 +249,6 @@ def _plan(table: _Table, headers: Headers, options: Options) -> Plan | None:
         return plan_columns(names, options, "runs", ["model"])
     try:
         plan = plan_columns(names, options, None, [*options.set, *options.override, *options.extract])
-    except UnrecognisedError:
-        return None
     except SourceError as error:
         # A README's other tables name models and GPUs too. Only one with a rate has results to lose.
         if "could be per job or per GPU" in str(error):

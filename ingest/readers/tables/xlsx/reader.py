@@ -9,7 +9,7 @@ from itertools import islice
 
 import polars as pl
 
-from ingest.errors import SourceError, UnrecognisedError
+from ingest.errors import UNCLEAR_TABLES, SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.normalise.layout.columns import Plan, count_known, distinct_headers, plan_columns
 from ingest.normalise.layout.data_rows import TOTAL
@@ -59,11 +59,14 @@ def read(document: Document) -> Iterator[Piece]:
         except SourceError as error:
             errors[title] = error
     if not tables:
-        ranked = sorted(errors.items(), key=lambda each: isinstance(each[1], UnrecognisedError))
+        ranked = sorted(
+            errors.items(), key=lambda pair: getattr(pair[1], "kind", UNCLEAR_TABLES) != UNCLEAR_TABLES
+        )
         title, why = ranked[0] if ranked else ("", UnrecognisedError("the workbook is empty."))
-        raise type(why)(f'sheet "{title}": {why}' if title else why)
+        why.args = (f'sheet "{title}": {why}' if title else str(why),)
+        raise why
     for title, why in errors.items():
-        if isinstance(why, UnrecognisedError):
+        if isinstance(why, UnrecognisedError) and why.kind != UNCLEAR_TABLES:
             yield Note(f'Skipped the sheet "{title}": {why}')
         else:
             yield Note(f'The sheet "{title}" was not loaded: {why}', is_problem=True)

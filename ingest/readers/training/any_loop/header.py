@@ -24,12 +24,14 @@ _KEYS = {
 }
 _NAMES: dict[str, str | None] = {key: name for name, keys in _KEYS.items() for key in keys.split()}
 # Every line of interest holds one of these.
-HINT = r"(?i)model|path|checkpoint_dir|gpu|device|nvidia|size|seq|accum|dtype|precision|tokens.per|nnodes|processes"
+HINT = r"(?i)model|path|_dir|gpu|device|nvidia|tesla|size|seq|accum|dtype|precision|tokens.per|nnodes|processes"
 _PAIR = re.compile(
-    r"""(?<![\w.])(?P<key>[A-Za-z][\w]{0,40}(?: [A-Za-z]{1,12}){0,4})['"]?(?: ?[:=] *| \.{3,} )(?:PosixPath\()?['"]?"""
-    r"""(?=(?P<value>\d{1,3}(?:,\d{3})+\b|[^,|;'"(){}\[\]=]{1,120}?(?= +\w+[:=]|[,|;'"(){}\[\]]| {2}|\.* *$)))"""
+    r"""(?<![\w.])(?P<key>[A-Za-z][\w]{0,40}(?: [A-Za-z]{1,12}){0,4})['"]?"""
+    r"""(?: ?[:=] *| \.{3,} )(?:PosixPath\()?['"]?"""
+    r"""(?=(?P<value>\d{1,3}(?:,\d{3})+\b|[^,|;'"(){}\[\]=]{1,120}?"""
+    r"""(?= +\w+[:=]|[,|;'"(){}\[\]]| {2}|\.* *$)))"""
 )
-_SMI_ROW = re.compile(r"\| +\d+ +((?:NVIDIA|Tesla) [\w .-]+?) +O(?:n|ff) +\|")
+_SMI_ROW = re.compile(r"\| +(\d+) +([A-Z][\w .-]{1,40}?) +O(?:n|ff) +\|")
 # Some scripts print their own source, whose values are only defaults.
 SOURCE_CODE = r"^(?:def \w+\(|class \w+[(:]|import torch)"
 
@@ -58,10 +60,9 @@ def stated_facts(lines: Iterable[str], loop: Loop) -> Facts:
     return facts
 
 
-def listed_gpu(lines: Iterable[str]) -> str | None:
-    """The GPU in the table of `nvidia-smi`, if all are alike. Not all that it lists need be in use."""
-    names = {row[1] for line in lines if (row := _SMI_ROW.search(line))}
-    return name if len(names) == 1 and "..." not in (name := names.pop()) else None
+def listed_gpus(lines: Iterable[str]) -> list[str]:
+    """The GPUs in the table of `nvidia-smi`. Not all that it lists need be in use, and a long name ends in dots."""
+    return list({row[1]: row[2] for line in lines if (row := _SMI_ROW.search(line))}.values())
 
 
 def _value(name: str, key: str, text: str) -> object:

@@ -10,7 +10,7 @@ import polars as pl
 from ingest.files.document import Document
 from ingest.readers.in_logs import lines_of
 from ingest.readers.not_results import PROSE_NAME, RECORDED, TABLE_NAME
-from ingest.readers.training.any_loop.header import listed_gpu, stated_facts
+from ingest.readers.training.any_loop.header import listed_gpus, stated_facts
 from ingest.readers.training.any_loop.lines import MAY_BE_STEP, Lines, find_lines
 from ingest.readers.training.any_loop.loops import LOOPS, OWN_LOOP, Loop
 from ingest.readers.training.any_loop.runs import Run, settled, split_runs
@@ -18,6 +18,7 @@ from ingest.readers.training.console import reader as console
 from ingest.readers.training.known import trainers
 from ingest.readers.training.trainer import TEXT
 from ingest.readers.training.trainers.any_loop import END, FIGURES, STEP
+from ingest.readers.training.trainers.notebook import FACTS
 from ingest.records import Piece, Reader
 from ingest.vocabulary.headers import header_key
 
@@ -83,7 +84,7 @@ def _written(loop: Loop, lines: Lines) -> pl.DataFrame:
     for steps in split_runs(lines.steps):
         header = [text for number, text in lines.others if done < number < steps["source_line"][0]]
         stated = {} if lines.quotes_source else stated_facts(header, loop)
-        if gpu := listed_gpu(header):
+        if len(gpus := set(listed_gpus(header))) == 1 and "..." not in (gpu := gpus.pop()):
             stated.setdefault("gpu_model", gpu)
         facts = stated or facts
         run = Run(steps, facts | {"framework": loop.framework}, lines.labels)
@@ -109,7 +110,7 @@ def _written(loop: Loop, lines: Lines) -> pl.DataFrame:
 
 def _rewritten(document: Document, written: pl.DataFrame) -> Iterator[bytes]:
     """The log with its steps, its lines of a bad end, and nothing else. Each line keeps its number."""
-    is_kept = TEXT.str.contains_any(list(trainers()[""].literals))
+    is_kept = TEXT.str.contains_any([*trainers()[""].literals, FACTS])
     opening = TEXT.str.head(_OPENING).str.replace(r"(?s)\r.*", "")
     text = pl.concat_str(
         opening + " " + pl.col("steps"), pl.when(is_kept).then(TEXT), separator="\r", ignore_nulls=True
