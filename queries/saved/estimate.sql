@@ -10,141 +10,82 @@
 -- left out: runs that failed, are excluded, or lack a credible token rate, a GPU count, a length or a batch size.
 -- column tokens_per_second: The estimate, whole job; NULL if declined. Only a `basis` of `measured` is a measurement.
 -- column enable_roce: Whether the setup's runs on several nodes had RoCE.
-WITH {{ estimate_evidence }},
+WITH chosen AS (
+    SELECT
+        config_id, {{ job_columns }}, method AS named_method, dtype, framework_version, tokens_basis, doubt,
+        micro_batch * num_gpus / tp_size / pp_size / cp_size AS batch_size,
+        -- A run on one node is evidence for each network.
+        list_filter(
+            {{ traits_not_ignored }},
+            lambda own: own NOT LIKE 'enable_roce=%' OR coalesce($num_nodes > 1, $num_gpus > num_gpus / num_nodes, true)
+        ) AS stated
+    FROM _measured_jobs
+    WHERE model = $model AND {{ is_present }} AND {{ workload_filters }} AND measured_rate IS NOT NULL
+),
 
 asked AS (
-    SELECT $num_gpus AS num_gpus, $seq_len AS seq_len, $batch_size AS batch_size
+    SELECT
+        *,
+        row_number() OVER (ORDER BY is_published, named_method, gpu_model, stated, tp_size, pp_size, cp_size, ep_size, grad_accum) AS job,
+        $num_gpus AS num_gpus, $seq_len AS seq_len, $num_nodes AS num_nodes,
+        $batch_size / $num_gpus * tp_size * pp_size * cp_size AS micro_batch
+    FROM (
+        SELECT
+            model, method, named_method, gpu_model, is_published, stated, tp_size, pp_size, cp_size, ep_size, grad_accum,
+            {{ if_shared(column=dtype) }} AS named_dtype, {{ if_shared(column=framework_version) }} AS framework_version,
+            max(tokens_basis) AS curve_basis, min(doubt) AS curve_doubt, max(micro_batch * seq_len) AS most_tokens,
+            concat(
+                min(num_gpus), ' to ', max(num_gpus), ' GPUs, lengths ', min(seq_len), ' to ', max(seq_len), ', batches ',
+                CAST(min(batch_size) AS BIGINT), ' to ', CAST(max(batch_size) AS BIGINT)
+            ) AS extent
+        FROM chosen
+        GROUP BY model, method, named_method, gpu_model, is_published, stated, tp_size, pp_size, cp_size, ep_size, grad_accum
+    ) AS setups
     WHERE least($num_gpus, $seq_len, $batch_size) > 0
 ),
 
-setups AS (
+{{ judged_jobs(
+    where={{ is_present }}, is_exact=$ignore IS NULL,
+    parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
+) }},
+
+-- It says only what runs of the same setup surround.
+said AS (
     SELECT
-        *,
-        row_number() OVER (PARTITION BY curve ORDER BY config_id) AS place,
-        concat(
-            min(num_gpus) OVER one_curve, ' to ', max(num_gpus) OVER one_curve, ' GPUs, lengths ',
-            min(seq_len) OVER one_curve, ' to ', max(seq_len) OVER one_curve, ', batches ',
-            min(batch_size) OVER one_curve, ' to ', max(batch_size) OVER one_curve
-        ) AS extent,
-        $num_gpus BETWEEN min(num_gpus) OVER one_curve AND max(num_gpus) OVER one_curve
-        AND $seq_len BETWEEN min(seq_len) OVER one_curve AND max(seq_len) OVER one_curve
-        AND $batch_size BETWEEN min(batch_size) OVER one_curve AND max(batch_size) OVER one_curve AS is_inside,
-        max(tokens) OVER one_curve AS most_tokens,
-        min(doubt) OVER one_curve AS curve_doubt
-    FROM evidence
-    WINDOW one_curve AS (PARTITION BY curve)
-),
-
-hidden AS (
-    SELECT * FROM (VALUES ('row'), ('seq_len'), ('num_gpus')) AS hidden (hide)
-),
-
-targets AS (
-    SELECT
-        -setups.curve AS target,
-        setups.curve,
-        setups.workload,
-        asked.num_gpus,
-        asked.seq_len,
-        CAST(asked.batch_size AS DOUBLE) * asked.seq_len / asked.num_gpus AS tokens,
-        CAST(NULL AS DOUBLE) AS true_cost,
-        CAST(NULL AS TEXT) AS hide
-    FROM setups
-    CROSS JOIN asked
-    WHERE setups.place = 1
-    UNION ALL
-    SELECT row_number() OVER (ORDER BY config_id, hide), curve, workload, num_gpus, seq_len, tokens, cost, hide
-    FROM (
-        -- Ids are hashes, so this is a fair sample.
-        SELECT *, row_number() OVER (PARTITION BY workload ORDER BY config_id) AS draw FROM evidence WHERE is_first_curve
-    ) AS drawn
-    CROSS JOIN hidden
-    WHERE draw <= 500
-),
-
-{{ estimate_steps }},
-
-limits AS (
-    SELECT
-        family,
-        bool_or({{ may_be_out_of_memory }} AND {{ needs_as_much_memory(a=asked, b=tried) }}) AS easier_failed,
-        bool_or(outcome = 'ran' AND {{ needs_as_much_memory(a=tried, b=asked) }}) AS harder_ran
-    FROM tried
-    CROSS JOIN asked
-    GROUP BY family
-),
-
-judged AS (
-    SELECT
-        setups.*,
-        ranges.* EXCLUDE (curve, workload, num_gpus, seq_len, tokens),
+        * EXCLUDE (basis),
         CASE
-            WHEN NOT ({{ layout_divides(gpus=$num_gpus, batch=$batch_size) }})
+            WHEN $num_gpus % (tp_size * pp_size * cp_size) <> 0 OR $num_gpus % ep_size <> 0 OR micro_batch <> floor(micro_batch)
                 THEN 'declined: the batch or the GPUs do not divide by the replicas'
-            WHEN limits.easier_failed AND NOT limits.harder_ran THEN 'declined: this or an easier configuration failed'
-            WHEN ranges.estimate IS NOT NULL THEN NULL
-            WHEN NOT setups.is_inside THEN 'declined: outside the evidence, which has ' || setups.extent
-            WHEN ranges.tokens > setups.most_tokens THEN concat(
-                'declined: this puts ', CAST(round(ranges.tokens) AS BIGINT), ' tokens on a GPU in one pass, and no run had more than ',
-                CAST(round(setups.most_tokens) AS BIGINT)
+            WHEN basis LIKE 'measured%' OR basis LIKE 'estimate%' OR fit_verdict = 'does not fit' OR strength IN (2, 4) THEN basis
+            ELSE concat(
+                'declined: outside the evidence, which has ', extent, ', and at most ', CAST(round(most_tokens) AS BIGINT),
+                ' tokens in a pass of one replica'
             )
-            ELSE 'declined: too few runs near this size. It needs runs around its length and its tokens per GPU, '
-                || 'either on this GPU count or on both a smaller and a larger one'
-        END AS refusal
-    FROM (SELECT * FROM setups WHERE place = 1) AS setups
-    INNER JOIN ranges ON -setups.curve = ranges.target
-    INNER JOIN limits ON setups.family = limits.family
-),
-
-answers AS (
-    SELECT
-        judged.*,
-        measured.tokens_per_second AS measured_rate,
-        measured.n_measured AS n_repeats,
-        measured.doubt AS measured_doubt,
-        measured.tokens_per_second IS NULL AND judged.refusal IS NULL AS is_estimate
+        END AS basis
     FROM judged
-    LEFT JOIN evidence AS measured
-        ON judged.curve = measured.curve AND measured.num_gpus = $num_gpus AND measured.seq_len = $seq_len
-        AND measured.batch_size = $batch_size
 )
 
 SELECT
     model,
-    method,
+    named_method AS method,
     gpu_model,
-    CASE WHEN is_estimate THEN estimate ELSE measured_rate END AS tokens_per_second,
-    CASE WHEN is_estimate THEN low END AS low_tokens_per_second, -- Lower end of the 80% range.
-    CASE WHEN is_estimate THEN high END AS high_tokens_per_second, -- Upper end.
-    CASE
-        WHEN measured_rate IS NOT NULL THEN 'measured'
-        WHEN NOT is_estimate THEN refusal
-        ELSE concat(
-            'estimate: ', CASE WHEN is_extrapolated THEN 'extrapolated' ELSE 'interpolated' END, ' from ',
-            CASE missing
-                WHEN 'row' THEN 'neighbouring batches' WHEN 'seq_len' THEN 'other lengths' ELSE 'other GPU counts'
-            END
-        )
-    END AS basis, -- `estimate:` and how it was made, `measured` if it was run after all, or `declined:` and why.
-    CASE
-        WHEN NOT is_estimate THEN NULL
-        WHEN margin IS NULL THEN 'span of the neighbours: too few runs to backtest'
-        ELSE concat(n_misses, ' backtests')
-    END AS range_basis, -- What the range rests on.
-    CASE WHEN is_estimate THEN n_neighbours ELSE coalesce(n_repeats, 0) END AS n_runs, -- Runs that the rate rests on.
-    is_estimate, -- Whether the rate is an estimate.
-    dtype,
+    CASE WHEN basis NOT LIKE 'declined%' THEN tokens_per_second END AS tokens_per_second,
+    CASE WHEN basis LIKE 'estimate%' THEN low_tokens_per_second END AS low_tokens_per_second, -- Lower end of the 80% range.
+    CASE WHEN basis LIKE 'estimate%' THEN high_tokens_per_second END AS high_tokens_per_second, -- Upper end.
+    basis, -- `estimate:` and how it was made, `measured` if it was run after all, or `declined:` and why.
+    CASE WHEN basis LIKE 'estimate%' THEN 'the distance and scatter of the nearest runs' END AS range_basis, -- What the range rests on.
+    CASE WHEN basis LIKE 'declined%' THEN 0 ELSE n_runs END AS n_runs, -- Runs that the rate rests on.
+    basis LIKE 'estimate%' AS is_estimate, -- Whether the rate is an estimate.
+    named_dtype AS dtype,
     framework_version,
-    has_roce AS enable_roce,
-    grad_accum,
+    CASE WHEN list_contains(stated, 'enable_roce=true') THEN true WHEN list_contains(stated, 'enable_roce=false') THEN false END AS enable_roce,
+    CASE WHEN grad_accum > 1 THEN grad_accum END AS grad_accum,
     is_published,
-    concat_ws(
-        ' ', replace(family, chr(31), ' '), 'gpus_per_node=' || CAST(gpus_per_node AS TEXT)
-    ) AS setup, -- All that is held fixed.
-    tokens_basis,
-    CASE WHEN measured_rate IS NULL THEN curve_doubt ELSE measured_doubt END AS doubt -- Of that run, or of any on the curve.
-FROM answers
-ORDER BY is_published, coalesce(measured_rate, CASE WHEN is_estimate THEN estimate END) DESC NULLS LAST, curve
+    setup, -- All that is held fixed.
+    CASE WHEN measured_rate IS NULL THEN curve_basis ELSE tokens_basis END AS tokens_basis,
+    CASE WHEN measured_rate IS NULL THEN curve_doubt ELSE doubt END AS doubt -- Of that run, or of any on the curve.
+FROM said
+ORDER BY is_published, CASE WHEN basis NOT LIKE 'declined%' THEN said.tokens_per_second END DESC NULLS LAST, job
 
 -- notes
 SELECT note

@@ -18,8 +18,8 @@ WITH tried AS (
         count(*) FILTER (WHERE outcome = 'ran') AS n_ran,
         count(*) FILTER (WHERE outcome = 'failed') AS n_failed,
         count(*) AS n_runs
-    FROM run_metrics
-    WHERE NOT is_excluded AND seq_len IS NOT NULL AND batch_size IS NOT NULL AND {{ filters }}
+    FROM ({{ present_runs }}) AS present
+    WHERE seq_len IS NOT NULL AND batch_size IS NOT NULL AND {{ filters }}
         AND is_published = coalesce($is_published, false)
         AND NOT coalesce({{ is_fast_moe_fault }} AND $fast_moe IS NULL, false)
     GROUP BY model, method, gpu_model, num_gpus, seq_len, batch_size

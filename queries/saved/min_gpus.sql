@@ -10,7 +10,7 @@ WITH tried AS (
         *,
         min(CASE WHEN outcome = 'ran' THEN num_gpus END) OVER workload AS fewest,
         count(*) OVER workload AS n_runs
-    FROM ({{ chosen_runs }}) AS chosen
+    FROM ({{ chosen_runs(runs=({{ present_runs }})) }}) AS chosen
     WHERE outcome <> 'impossible' AND num_gpus IS NOT NULL
         AND NOT coalesce({{ is_fast_moe_fault }} AND $fast_moe IS NULL, false)
     WINDOW workload AS (PARTITION BY model, method, gpu_model, is_published)

@@ -5,7 +5,7 @@
 -- param deadline_hours DOUBLE = NULL: only what finishes within this time
 -- example: tokens=2B model=granite-7b-base deadline_hours=48
 -- lead: hours, usd, gpu_hours, is_cheapest, num_gpus, gpu_model, model, method, seq_len, batch_size, doubt, setup
--- fixed: the measured rate, from the first token to the last.
+-- fixed: the rate as it is now, from the first token to the last.
 -- left out: queueing, start-up, checkpoints, evaluation and restarts; energy beyond the GPU boards; failed and
 --   excluded runs.
 WITH ranked AS (
@@ -18,7 +18,7 @@ WITH ranked AS (
             PARTITION BY model, method, seq_len, gpu_model, dtype, num_gpus, is_published, coalesce(tokens_basis = 'nominal', false)
             ORDER BY tokens_per_second DESC, config_id
         ) AS place
-    FROM ({{ chosen_configs }}) AS chosen
+    FROM ({{ chosen_configs(runs=({{ present_runs }})) }}) AS chosen
     WHERE tokens_per_second IS NOT NULL AND $tokens > 0
 ),
 
@@ -72,13 +72,7 @@ FROM (
     FROM answer
     HAVING count(*) > 0
     UNION ALL
-    SELECT 2, concat(
-        'No price for ', array_to_string(list_sort(list(DISTINCT coalesce(gpu_model, 'an unknown GPU'))), ', '),
-        '. Write a file with the columns gpu_model, usd_per_gpu_hour and date, then: tunehouse ingest prices.csv'
-    )
-    FROM answer
-    WHERE usd IS NULL AND gpu_hours IS NOT NULL
-    HAVING count(*) > 0
+    SELECT 2, * FROM ({{ price_note }}) AS unpriced
     UNION ALL
     SELECT 3, concat(
         'Cheapest', CASE WHEN n_jobs > 1 THEN ' of any method and length' END, ': ',
@@ -122,7 +116,7 @@ FROM (
                 CAST($tokens / max(tokens_per_second) / 3600 AS DECIMAL(38, 1)), ' hours.'
             )
         END AS note
-    FROM ({{ chosen_configs }}) AS chosen
+    FROM ({{ chosen_configs(runs=({{ present_runs }})) }}) AS chosen
     UNION ALL
     SELECT 2, * FROM ({{ credibility_note }}) AS incredible
     UNION ALL

@@ -8,13 +8,27 @@
 -- param budget_usd COUNT = NULL: only what is expected to cost no more
 -- param top INTEGER = 5: how many options
 -- example: model=mistral-7b method=lora seq_len=4096 tokens=2B deadline_hours=72
--- lead: gpu_model, num_gpus, batch_size, hours, usd, fit_verdict, warning, basis
+-- lead: gpu_model, num_gpus, batch_size, hours, usd, gpu_hours, peak_memory_gib, fit_verdict, warning, basis, setup
 -- left out: queueing, start-up, checkpoints, evaluation and restarts; options that do not fit or have no speed.
-WITH {{ job_options }},
+WITH workloads AS (
+    SELECT *, {{ stated_settings }} AS stated, $max_gpus AS max_gpus
+    FROM (
+        SELECT model, job_method AS method, coalesce($seq_len, seq_len) AS seq_len
+        FROM _measured_jobs
+        WHERE $model IS NULL AND NOT is_published AND ($method IS NULL OR job_method = $method)
+        UNION
+        SELECT $model, coalesce($method, 'full'), $seq_len WHERE $model IS NOT NULL
+    ) AS named
+    WHERE seq_len > 0 AND {{ setting_mistake }} IS NULL
+),
+
+{{ job_options }},
 
 allowed AS (
     SELECT
-        *,
+        job, model, method, seq_len, gpu_model, num_gpus, batch_size, num_nodes, tp_size, pp_size, hours, low_hours, high_hours,
+        usd_per_hour, tokens_per_second, step_tokens, peak_gib, card_gib, fit_verdict, basis, n_runs, setup, run_id, is_predicted,
+        is_usual, tp_size * pp_size * cp_size * ep_size AS splits,
         nullif(concat_ws(
             '; ',
             CASE WHEN fit_verdict <> 'fits' THEN 'may not fit' END,
@@ -23,50 +37,61 @@ allowed AS (
                 WHEN high_hours * usd_per_hour > $budget_usd THEN 'may pass the budget'
                 WHEN usd_per_hour IS NULL AND $budget_usd IS NOT NULL THEN 'no price, so may pass the budget'
             END
-        ), '') AS warning, -- What could go wrong within the ranges; NULL if nothing.
-        -- An option that is more likely to fail than to fit comes last.
-        CASE WHEN fit_verdict = 'fits' THEN 0 WHEN peak_gib <= card_gib THEN 1 ELSE 2 END AS risk
-    FROM options
+        ), '') AS warning -- What could go wrong within the ranges; NULL if nothing.
+    FROM (
+        SELECT *, bool_or(tp_size = 1 AND fit_verdict = 'fits') OVER (PARTITION BY model, method, seq_len, gpu_model) AS fits_unsplit
+        FROM options
+    ) AS all_options
+    -- Layers are split among GPUs only if you have run them so, or nothing else fits.
     WHERE coalesce(hours <= $deadline_hours, true) AND coalesce(hours * usd_per_hour <= $budget_usd, true)
-        AND {{ setting_mistake }} IS NULL
+        AND (tp_size = 1 OR NOT is_predicted OR NOT fits_unsplit)
 ),
 
--- Batches are compared by the slow end of their range, so a measured one wins unless another is surely faster.
--- Of those within 2% of the best, the smallest leaves the most memory.
+-- On the same GPUs, a measured job comes first and then the plainest layout, unless another is surely faster.
+-- Of predicted batches within 2% of the best, the smallest leaves the most memory.
 best_batches AS (
     SELECT
         *,
         row_number() OVER (
             PARTITION BY model, method, seq_len, gpu_model, num_gpus
-            ORDER BY risk, warning IS NOT NULL, high_hours > 1.02 * fewest_hours, measured_rate IS NULL, peak_gib, job
-        ) AS choice
+            ORDER BY
+                fit_verdict, warning IS NOT NULL, low_hours > sure_hours, is_predicted, CASE WHEN is_predicted THEN splits ELSE hours END,
+                hours > 1.02 * fewest_hours, batch_size, job
+        ) AS choice,
+        min(CASE WHEN warning IS NULL THEN num_gpus END) OVER (PARTITION BY model, method, seq_len, gpu_model) AS fewest_safe,
+        min(num_gpus) OVER (PARTITION BY model, method, seq_len, gpu_model) AS fewest_gpus
     FROM (
         SELECT
             *,
-            min(high_hours) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, risk) AS fewest_hours
+            min(high_hours) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, fit_verdict) AS sure_hours,
+            min(hours) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, fit_verdict, splits) AS fewest_hours
         FROM allowed
     ) AS compared
 ),
 
+-- More GPUs than you have used are offered only as far as the job needs them. A measured cost within the range of the
+-- cheapest counts as equal to it. Two predictions share most of their error, so there the margin is at most 15%.
 costed AS (
     SELECT
         *,
-        min(CASE WHEN measured_rate IS NULL THEN cost END) OVER (
-            PARTITION BY model, method, seq_len, warning IS NOT NULL, risk, usd_per_hour IS NULL
-        ) AS least_predicted
-    FROM (SELECT *, hours * coalesce(usd_per_hour, num_gpus) AS cost FROM best_batches WHERE choice = 1) AS chosen
+        hours * per_hour AS cost,
+        hours * per_hour <= CASE
+            WHEN is_predicted THEN min(least(high_hours, 1.15 * hours) * per_hour) OVER rivals
+            ELSE min(high_hours * per_hour) OVER rivals
+        END AS is_cheapest
+    FROM (SELECT *, coalesce(usd_per_hour, num_gpus) AS per_hour FROM best_batches) AS priced
+    WHERE choice = 1 AND (is_usual OR num_gpus <= coalesce(fewest_safe, fewest_gpus))
+    WINDOW rivals AS (PARTITION BY model, method, seq_len, fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%')
 ),
 
--- Predictions cannot tell costs 2% apart, so among those near the cheapest the fewest GPUs come first.
 ranked AS (
     SELECT
         *,
         row_number() OVER (
             PARTITION BY model, method, seq_len
             ORDER BY
-                warning IS NOT NULL, risk, usd_per_hour IS NULL,
-                CASE WHEN measured_rate IS NULL AND cost <= 1.02 * least_predicted THEN least_predicted ELSE cost END,
-                num_gpus, job
+                fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%', NOT is_cheapest,
+                CASE WHEN is_cheapest AND is_predicted THEN num_gpus ELSE 0 END, round(ln(cost), 9), job
         ) AS place -- 1 is the answer. Options without a warning come first, and unpriced ones go by GPU-hours.
     FROM costed
 )
@@ -78,31 +103,28 @@ SELECT
     seq_len,
     gpu_model,
     num_gpus,
-    batch_size,
+    CASE WHEN setup NOT LIKE '%batch=per_step%' THEN batch_size END AS batch_size,
     hours, -- Training time.
-    CASE WHEN measured_rate IS NULL THEN low_hours END AS low_hours, -- Lower end of the 80% range; NULL if measured.
-    CASE WHEN measured_rate IS NULL THEN high_hours END AS high_hours, -- Upper end.
+    CASE WHEN is_predicted THEN low_hours END AS low_hours, -- Lower end of the 80% range; NULL if measured.
+    CASE WHEN is_predicted THEN high_hours END AS high_hours, -- Upper end.
     hours * usd_per_hour AS usd, -- At the lowest current price; NULL without one.
-    CASE WHEN measured_rate IS NULL THEN low_hours * usd_per_hour END AS low_usd, -- Lower end of the 80% range.
-    CASE WHEN measured_rate IS NULL THEN high_hours * usd_per_hour END AS high_usd, -- Upper end.
+    CASE WHEN is_predicted THEN low_hours * usd_per_hour END AS low_usd, -- Lower end of the 80% range.
+    CASE WHEN is_predicted THEN high_hours * usd_per_hour END AS high_usd, -- Upper end.
     hours * num_gpus AS gpu_hours, -- The time times the GPUs.
-    num_gpus * coalesce(measured_rate, predicted_rate) AS tokens_per_second, -- Whole job.
+    tokens_per_second, -- Whole job.
     peak_gib AS peak_memory_gib, -- Measured where the run states it, else predicted.
     card_gib - peak_gib AS headroom_gib, -- What is left of the card.
     fit_verdict, -- `fits` or `unsure`.
     warning,
-    CASE
-        WHEN measured_rate IS NULL THEN predicted_basis WHEN is_nominal THEN 'measured: a nominal rate' ELSE 'measured'
-    END AS basis, -- Of the speed: `measured`, or `prediction:` and from what.
-    CASE
-        WHEN measured_rate IS NULL THEN (SELECT CAST(sum(n_runs) AS BIGINT) FROM stored.fit_setups) ELSE n_repeats
-    END AS n_runs, -- Runs that the speed rests on.
+    basis, -- Of the speed: `measured`, or `estimate:` or `prediction:` and from what.
+    n_runs, -- Runs that the speed rests on.
     num_nodes,
     tp_size,
     pp_size,
-    {{ job_setup }} AS setup, -- All else that the answer takes to hold, whether you stated it or not.
-    run_id, -- A run of this option, if it has one.
-    measured_rate IS NULL AS is_predicted -- Whether the speed is a prediction.
+    setup, -- All else that the answer takes to hold, whether you stated it or not.
+    CASE WHEN NOT is_predicted THEN run_id END AS run_id, -- A run of this option, if it has one.
+    is_predicted, -- Whether the speed was not measured.
+    CAST(step_tokens AS BIGINT) AS step_tokens -- Tokens in one optimizer step.
 FROM ranked
 WHERE place <= $top
 ORDER BY model, method, seq_len, place
@@ -111,53 +133,93 @@ ORDER BY model, method, seq_len, place
 SELECT note
 FROM (
     SELECT 1 AS place, concat(
-        'Predictions rest on ', {{ counted(n=max(n_runs), noun='run') }},
-        '. A prediction is not a measurement. To test it: tunehouse query predict_accuracy'
+        'A prediction is not a measurement. Predicted options have at most ',
+        coalesce(CAST(CAST($step_tokens AS BIGINT) AS TEXT), CASE WHEN bool_and(method = 'pretrain') THEN '4M' ELSE '1M' END),
+        ' tokens in a step; step_tokens changes that.'
     ) AS note
     FROM answer
     WHERE is_predicted
     HAVING count(*) > 0
     UNION ALL
-    SELECT 2, concat(
-        'No price for ', array_to_string(list_sort(list(DISTINCT gpu_model)), ', '),
-        '. Write a file with the columns gpu_model, usd_per_gpu_hour and date, then: tunehouse ingest prices.csv'
-    )
-    FROM answer
-    WHERE usd IS NULL
-    HAVING count(*) > 0
+    SELECT 2, * FROM ({{ price_note }}) AS unpriced
     UNION ALL
-    SELECT 3, note FROM ({{ older_fit_note }}) AS older
+    SELECT 3, concat(
+        'To narrow the range most, run 30 steps of ', string_agg({{ short_run }}, ', then of ' ORDER BY place),
+        '. Ingest the result and ask again.'
+    )
+    FROM (
+        SELECT *, row_number() OVER (ORDER BY place) AS turn
+        FROM (SELECT *, min(place) OVER (PARTITION BY gpu_model) AS first_place FROM answer) AS on_each_gpu
+        WHERE place = first_place
+    ) AS leaders
+    WHERE turn <= 2 AND basis LIKE 'prediction%' AND $model IS NOT NULL
+    HAVING count(*) > 0
 ) AS notes
 ORDER BY place
 
 -- when empty
-WITH {{ job_options }},
+WITH changes AS (
+    SELECT *
+    FROM (
+        VALUES (0, 'as asked', ''), (1, 'with gradient_checkpointing=true', 'gradient_checkpointing=true'),
+        (2, 'with zero_stage=3', 'zero_stage=3'), (3, 'with optimizer_precision=8bit', 'optimizer_precision=8bit'),
+        (4, 'with setting=offload=true', 'offload=true'), (5, 'with method=qlora', ''), (6, 'with a higher max_gpus', '')
+    ) AS listed (turn, remedy, changed)
+),
 
-mistakes AS (
-    SELECT CASE
-        WHEN $tokens <= 0 THEN 'tokens must be above 0.'
-        WHEN $model IS NOT NULL AND $seq_len IS NULL THEN 'seq_len is required with a model. Give seq_len=VALUE.'
-        WHEN least($seq_len, $max_gpus, $top) < 1 THEN 'seq_len, max_gpus and top must be at least 1.'
-        ELSE {{ setting_mistake }}
-    END AS mistake
+workloads AS (
+    SELECT
+        turn, remedy, $model AS model, CASE turn WHEN 5 THEN 'qlora' ELSE coalesce($method, 'full') END AS method, $seq_len AS seq_len,
+        list_filter(
+            {{ stated_settings(more=changed) }},
+            lambda trait: trait = changed OR split_part(trait, '=', 1) <> split_part(changed, '=', 1)
+        ) AS stated,
+        CASE turn WHEN 6 THEN 1024 ELSE $max_gpus END AS max_gpus
+    FROM changes
+    WHERE $model IS NOT NULL AND $seq_len > 0 AND {{ setting_mistake }} IS NULL
+),
+
+{{ job_options }},
+
+smallest AS (
+    SELECT
+        turn, remedy, min(hours) AS fewest_hours, min(hours * usd_per_hour) AS least_usd,
+        first(concat(num_gpus, ' × ', gpu_model) ORDER BY fit_verdict, num_gpus, hours, job) AS gpus
+    FROM options
+    INNER JOIN workloads
+        ON options.method = workloads.method AND options.stated = workloads.stated
+        AND options.max_gpus IS NOT DISTINCT FROM workloads.max_gpus
+    GROUP BY turn, remedy
 )
 
-SELECT
-    coalesce(
-        mistake,
-        'Nothing is expected to meet the limits. The fastest option needs ' || format('{:.1f}', fewest_hours) || ' hours'
-        || coalesce(', and the cheapest costs $' || format('{:.0f}', least_usd), '') || '.',
-        'No option has a speed: ' || reason || '.',
+SELECT note, is_mistake
+FROM (
+    SELECT
+        1 AS place,
         CASE
-            WHEN n_jobs > 0 THEN 'It fits on none of the GPUs. Raise max_gpus, or try LoRA or a shorter length.'
-            ELSE 'No GPU has runs or a price, or no model has runs. To see what to measure: tunehouse query next_runs'
-        END
-    ),
-    mistake IS NOT NULL
-FROM mistakes
-CROSS JOIN (SELECT min(hours) AS fewest_hours, min(hours * usd_per_hour) AS least_usd FROM options) AS best
-CROSS JOIN (
-    SELECT count(*) AS n_jobs, min(refusal) FILTER (WHERE fit_verdict <> 'does not fit') AS reason FROM judged
-) AS refused
-UNION ALL
-SELECT note, false FROM ({{ older_fit_note }}) AS older
+            WHEN $tokens <= 0 THEN 'tokens must be above 0.'
+            WHEN $model IS NOT NULL AND $seq_len IS NULL THEN 'seq_len is required with a model. Give seq_len=VALUE.'
+            WHEN least($seq_len, $max_gpus, $top, $step_tokens) < 1 THEN 'seq_len, max_gpus, step_tokens and top must be at least 1.'
+            ELSE {{ setting_mistake }}
+        END AS note,
+        true AS is_mistake
+    UNION ALL
+    SELECT 2, note, true FROM ({{ unknown_name_note }}) AS unknown
+    UNION ALL
+    SELECT
+        3,
+        coalesce(
+            'Nothing is expected to meet the limits. The fastest option needs '
+            || format('{:.1f}', min(CASE WHEN turn = 0 THEN fewest_hours END)) || ' hours'
+            || coalesce(', and the cheapest costs $' || format('{:.0f}', min(CASE WHEN turn = 0 THEN least_usd END)), '') || '.',
+            'It fits on none of these GPUs. It would fit ' || string_agg(concat(remedy, ' on ', gpus), ', or ' ORDER BY turn) || '.',
+            'No option has a speed: ' || (SELECT substr(min(basis), 11) FROM judged WHERE strength IS NULL AND NOT (is_modelled AND has_peak)) || '.',
+            CASE
+                WHEN $model IS NULL THEN 'No model has an option within the limits. For one model, give model and seq_len.'
+                ELSE 'It fits on none of these GPUs. Try a shorter seq_len, or a higher step_tokens.'
+            END
+        ),
+        false
+    FROM smallest
+) AS notes
+ORDER BY place, note

@@ -1,4 +1,5 @@
 -- A query: `configs`, as the runs of `chosen_runs` make it.
 -- default keep: ['']
 -- default where: {{ filters }}
-{{ combined_runs(runs=({{ filtered_runs(runs=_counted_runs) }})) }}
+-- default runs: _counted_runs
+{{ combined_runs(runs=({{ filtered_runs(runs=$runs) }})) }}

@@ -1,14 +1,5 @@
--- Steps that make `options`: the ways to train on $tokens that may fit and have a speed, with their time and cost.
-{{ tried_jobs }},
-
-workloads AS (
-    SELECT DISTINCT model, method, coalesce($seq_len, seq_len) AS seq_len
-    FROM tried
-    WHERE $model IS NULL AND NOT is_published AND ($method IS NULL OR method = $method)
-    UNION ALL
-    SELECT $model, coalesce($method, 'full'), $seq_len WHERE $model IS NOT NULL AND $seq_len > 0
-),
-
+-- Steps that make `options` from `workloads`: the ways to train on $tokens that fit or may, with their time and cost.
+-- param step_tokens COUNT = NULL: at most this many tokens in an optimizer step; else 1M, or 4M in pretraining, or as you ran it
 {{ job_grid }},
 
 {{ judged_jobs }},
@@ -16,15 +7,14 @@ workloads AS (
 options AS (
     SELECT
         *,
-        hours / margin AS low_hours,
-        hours * margin AS high_hours,
-        num_gpus * usd_per_gpu_hour AS usd_per_hour
-    FROM (
-        SELECT
-            *,
-            $tokens / 3600 / num_gpus / coalesce(measured_rate, predicted_rate) AS hours,
-            CASE WHEN measured_rate IS NULL THEN speed_width ELSE 1 END AS margin
-        FROM judged
-        WHERE refusal IS NULL AND fit_verdict <> 'does not fit' AND has_run IS NOT false AND $tokens > 0
-    ) AS timed
+        $tokens / 3600 / tokens_per_second AS hours,
+        $tokens / 3600 / coalesce(high_tokens_per_second, tokens_per_second) AS low_hours,
+        $tokens / 3600 / coalesce(low_tokens_per_second, tokens_per_second) AS high_hours,
+        num_gpus * usd_per_gpu_hour AS usd_per_hour,
+        measured_rate IS NULL AS is_predicted
+    FROM (SELECT *, CAST(batch_size AS DOUBLE) * seq_len * grad_accum AS step_tokens FROM judged) AS stepped
+    WHERE tokens_per_second IS NOT NULL AND $tokens > 0 AND (fit_verdict = 'fits' OR peak_gib < card_gib)
+        AND step_tokens <= coalesce(
+            $step_tokens, CASE WHEN strength = 1 THEN step_tokens WHEN method = 'pretrain' THEN 4194304 ELSE 1048576 END
+        )
 )

@@ -1,114 +1,161 @@
--- Steps that make `judged` from `asked` and `tried`: each job's measurement if it has one, else its prediction.
-{{ usual_jobs }},
+-- Steps that make `judged` from `asked`: the one verdict, memory and speed of each job. One row per job.
+-- `asked` has a number `job`, the columns of `job_columns`, and `stated`: a list of settings, each as `name=value`.
+-- A figure is that of the job's fastest measured variant, else the arithmetic as the nearest measurements correct it.
+-- $where chooses the configurations that may be the job, and $is_exact says that `stated` is its whole setup.
+-- default where: is_current OR $framework_version IS NOT NULL
+-- default is_exact: false
+-- default hide: CAST(NULL AS TEXT)
+{{ job_evidence }},
 
-{{ job_terms }},
+{{ job_arithmetic }},
 
-{{ predicted_jobs }},
+{{ job_neighbours }},
 
-own_tries AS (
-    SELECT tried.*, {{ is_quantised }} AS is_quantised
-    FROM tried
-    CROSS JOIN stated
-    WHERE NOT is_published AND has_pass AND model IN (SELECT model FROM asked)
-        AND (stated_dtype IS NULL OR dtype = stated_dtype)
-        AND ($framework IS NULL OR harness = 'own ' || $framework)
-        AND len(list_filter(
-            string_split(stated_traits, '; '),
-            lambda trait: trait <> '' AND strpos('; ' || traits || '; ', '; ' || trait || '; ') = 0
-                AND NOT (trait LIKE 'enable_roce=%' AND coalesce(num_nodes, 1) = 1)
-        )) = 0
-),
-
-same_jobs AS (
+-- With no run near, 80% of speeds are within a factor of 1.8 of the arithmetic. Of its memory, only the weights are sure.
+corrected AS (
     SELECT
-        job, same.dtype, same.traits, same.num_nodes, same.grad_accum, has_run, outcome_reason, measured_rate,
-        measured_gib, run_id, n_runs, is_nominal,
-        row_number() OVER (
-            PARTITION BY job
-            ORDER BY
-                has_run DESC, measured_rate IS NULL, coalesce(same.num_nodes, 1) = n_nodes DESC,
-                same.traits = predicted.traits DESC,
-                same.dtype = predicted.dtype DESC, n_runs DESC, config_id
-        ) AS likeness
-    FROM predicted
-    INNER JOIN own_tries AS same
-        USING (model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size, is_quantised)
-    WHERE coalesce(predicted.num_nodes = coalesce(same.num_nodes, 1), true)
-        AND coalesce(predicted.grad_accum = same.grad_accum, true)
-),
-
--- With all else equal, memory grows with the tokens of a pass.
-limits AS (
-    SELECT
-        model, method, gpu_model, num_gpus, tp_size, pp_size, cp_size, ep_size, dtype, traits,
-        max(micro_batch * seq_len) FILTER (WHERE has_run AND pp_size = 1) AS most_that_ran,
-        max(seq_len) FILTER (WHERE has_run) AS longest_that_ran,
-        min(micro_batch * seq_len) FILTER (WHERE NOT has_run AND pp_size = 1) AS least_that_failed
-    FROM own_tries
-    GROUP BY model, method, gpu_model, num_gpus, tp_size, pp_size, cp_size, ep_size, dtype, traits
+        job.*,
+        speed.n_runs AS n_neighbours,
+        speed.remoteness,
+        speed.is_nominal,
+        coalesce(speed.trust, 0) AS speed_trust,
+        coalesce(memory.trust, 0) AS memory_trust,
+        calculated_rate * exp(coalesce(speed.error * CASE WHEN is_modelled AND has_peak THEN speed.trust ELSE 1 END, 0))
+            AS predicted_rate,
+        exp(1.28 * sqrt(coalesce(
+            power(0.46, 2) * (1 - speed.trust) + power(speed.trust, 2) * speed.scatter, power(0.46, 2)
+        ))) AS speed_width,
+        calculated_gib * exp(coalesce(memory.error * memory.trust, 0)) AS predicted_gib,
+        exp(1.28 * sqrt(coalesce(
+            power(0.05, 2) + power(memory_doubt, 2) * (1 - power(memory.trust, 3)) + power(memory.trust, 2) * memory.scatter,
+            power(0.05, 2) + power(memory_doubt, 2)
+        ))) AS memory_width,
+        -- A setting that no run has and the arithmetic does not know may save any amount of memory.
+        array_to_string(list_filter(
+            traits, lambda trait: NOT {{ is_known_setting(trait=trait) }} AND NOT coalesce(list_contains(seen_traits, trait), false)
+        ), ' ') AS unknown_traits
+    FROM (
+        SELECT
+            job, traits, dtype, known_size, card_gib, nodes, passes, is_modelled, has_peak, assumed, calculated_rate, calculated_gib,
+            weights_gib, gradients_gib, state_gib + update_gib * power(update_gib / pass_gib, 3) AS optimizer_gib,
+            activations_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS activations_gib,
+            logits_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS logits_gib, overhead_gib,
+            CASE WHEN stated_precision IS NULL AND usual_precision IS NULL AND optimizer_precision = 'fp32' THEN state_gib * 2 / 3 END
+            / calculated_gib AS assumed_share,
+            CASE WHEN is_shape_assumed THEN 0.35 ELSE 0.25 END * (1 - (weights_gib + gradients_gib + state_gib) / calculated_gib)
+                AS memory_doubt
+        FROM calculated
+        WHERE job IS NOT NULL
+    ) AS job
+    CROSS JOIN (
+        SELECT list(DISTINCT trait) AS seen_traits FROM (SELECT unnest(traits) AS trait FROM described WHERE job IS NULL) AS seen
+    ) AS all_seen
+    LEFT JOIN corrections AS speed ON job.job = speed.job AND speed.quantity = 'speed'
+    LEFT JOIN corrections AS memory ON job.job = memory.job AND memory.quantity = 'memory'
 ),
 
 weighed AS (
     SELECT
-        predicted.* EXCLUDE (dtype, traits, num_nodes, grad_accum),
-        coalesce(same.dtype, predicted.dtype) AS dtype,
-        coalesce(same.traits, predicted.traits) AS traits,
-        coalesce(same.num_nodes, n_nodes) AS num_nodes,
-        coalesce(same.grad_accum, n_passes) AS grad_accum,
-        same.has_run,
-        same.outcome_reason,
-        same.measured_rate,
-        same.measured_gib,
-        same.run_id,
-        same.n_runs AS n_repeats,
-        CASE WHEN same.measured_rate IS NULL THEN status.is_nominal ELSE same.is_nominal END AS is_nominal,
-        coalesce(status.is_stale, false) AS is_stale,
+        corrected.*,
+        asked.* EXCLUDE (job, num_nodes, grad_accum),
+        curves.* EXCLUDE (job),
+        strength, evidence.config_id, evidence.run_id, evidence.outcome_reason, evidence.n_measured, evidence.tokens_basis,
+        evidence.doubt, {{ size_text(run=evidence) }} AS evidence_size, evidence.is_fast_moe_fault,
+        CASE WHEN strength = 1 THEN evidence.measured_rate END AS measured_rate,
+        CASE WHEN strength = 1 THEN evidence.measured_gib END AS measured_gib,
         CASE
-            WHEN same.has_run THEN 'fits'
-            WHEN same.outcome_reason = 'out of memory' OR least_gib > card_gib THEN 'does not fit'
-            WHEN same.has_run IS NULL AND micro_batch * seq_len <= most_that_ran AND seq_len <= longest_that_ran THEN 'fits'
-            WHEN NOT same.has_run OR micro_batch * seq_len >= least_that_failed
-                THEN CASE WHEN predicted_gib > card_gib THEN 'does not fit' ELSE 'unsure' END
-            ELSE predicted_verdict
-        END AS fit_verdict
-    FROM (
-        SELECT *
-        FROM predicted
-        LEFT JOIN limits USING (model, method, gpu_model, num_gpus, tp_size, pp_size, cp_size, ep_size, dtype, traits)
-    ) AS predicted
-    LEFT JOIN same_jobs AS same ON predicted.job = same.job AND same.likeness = 1
-    LEFT JOIN stored.fit_status AS status ON true
+            WHEN strength IN (1, 3) THEN 'fits'
+            WHEN strength IN (2, 4) THEN CASE WHEN is_too_large THEN 'does not fit' ELSE 'unsure' END
+            WHEN predicted_gib * memory_width <= card_gib THEN 'fits'
+            -- It would not fit with the optimizer's state in 16 bits either, if the 32 are only an assumption.
+            WHEN predicted_gib * (1 - coalesce(assumed_share, 0) * (1 - power(memory_trust, 8))) / power(memory_width, 1.5) > card_gib
+                AND coalesce(unknown_traits, '') = '' THEN 'does not fit'
+            ELSE 'unsure'
+        END AS fit_verdict,
+        -- The runs outrank the prediction: what is known to fit needs no more than the card, and what failed needs all of it.
+        CASE WHEN strength IN (1, 3) THEN card_gib END AS most_gib,
+        CASE WHEN strength IN (2, 4) AND is_too_large THEN card_gib END AS least_gib
+    FROM asked
+    INNER JOIN corrected ON asked.job = corrected.job
+    LEFT JOIN evidence ON asked.job = evidence.job
+    LEFT JOIN curves ON asked.job = curves.job
+),
+
+answered AS (
+    SELECT
+        *,
+        CASE
+            WHEN measured_rate IS NOT NULL THEN concat('measured', CASE WHEN tokens_basis = 'nominal' THEN ': a nominal rate' END)
+            WHEN strength = 2 THEN concat('declined: it was run, and failed', ': ' || outcome_reason)
+            WHEN strength = 4 THEN 'declined: an easier configuration failed'
+            WHEN fit_verdict = 'does not fit' THEN 'declined: it does not fit'
+            WHEN is_within_reach THEN concat(
+                'estimate: ', CASE WHEN is_extrapolated THEN 'extrapolated' ELSE 'interpolated' END, ' from ', interpolated_from
+            )
+            WHEN method NOT LIKE '%lora' AND method NOT IN ('full', 'pretrain')
+                THEN 'declined: the method must be full, pretrain, lora or a kind of LoRA'
+            WHEN NOT is_modelled
+                THEN concat('declined: the size of ', model, ' is not known. Give parameters=7B, or its config.json as the model')
+            WHEN NOT has_peak THEN concat('declined: the peak FLOP/s of ', coalesce(gpu_model, 'the GPU'), ' are not known')
+            ELSE concat('prediction: ', CASE remoteness
+                WHEN 1 THEN 'from other runs of this model on this GPU'
+                WHEN 2 THEN 'from this model on other GPUs'
+                WHEN 3 THEN 'from other models'
+                WHEN 4 THEN 'from published runs, with no run of yours behind it'
+                ELSE 'by arithmetic, with no run of yours behind it'
+            END, CASE WHEN is_nominal THEN ', of nominal rates' END)
+        END AS basis,
+        CASE
+            WHEN strength = 1 THEN 'this size ran'
+            WHEN strength < 5 AND is_fast_moe_fault THEN 'fast_moe=1 fails on several GPUs, whatever the size'
+            WHEN strength = 2 THEN concat('this size failed', ': ' || outcome_reason)
+            WHEN strength = 3 THEN 'a harder one ran: ' || evidence_size
+            WHEN strength = 4 THEN 'an easier one failed: ' || evidence_size
+            WHEN card_gib IS NULL OR NOT is_modelled THEN concat(
+                'no harder one ran and no easier one failed, and ',
+                CASE WHEN is_modelled THEN 'the memory of the GPU is not known' ELSE 'the memory of this model and method cannot be predicted' END
+            )
+            ELSE concat(
+                'it is predicted to need ', CAST(round(predicted_gib / memory_width) AS BIGINT), ' to ',
+                CAST(round(predicted_gib * memory_width) AS BIGINT), ' of ', CAST(round(card_gib) AS BIGINT), ' GiB',
+                CASE WHEN unknown_traits <> '' THEN ', but the effect of ' || unknown_traits || ' is not known' END,
+                CASE WHEN fit_verdict = 'unsure' AND assumed_share > 0.1 THEN ', or less with optimizer_precision=bf16' END
+            )
+        END AS reason,
+        measured_gib IS NULL AND is_modelled AND NOT list_contains(traits, 'batch=per_step') AS predicts_memory
+    FROM weighed
 ),
 
 judged AS (
     SELECT
-        *,
-        CASE
-            WHEN measured_rate IS NOT NULL THEN NULL
-            WHEN NOT is_known_method THEN 'the method must be full, pretrain, lora or a kind of LoRA'
-            WHEN size IS NULL THEN concat(
-                'the size of ', model, ' is not known. Give parameters=7B, or its config.json as the model'
-            )
-            WHEN outcome_reason = 'out of memory' AND NOT has_run THEN 'it was run, and ran out of memory'
-            WHEN least_gib > card_gib AND has_run IS NOT true THEN 'the weights and gradients alone exceed the card'
-            WHEN NOT has_speed THEN concat(
-                'the peak FLOP/s of ', gpu_model, ' are not known. Check the name, or add it to accelerators'
-            )
-            WHEN NOT has_speed_fit THEN 'no token rate has been learnt from. Measure a few runs'
-            WHEN lacking IS NOT NULL THEN concat('no run with ', lacking, ' has a token rate. Measure one')
-        END AS refusal,
-        -- A job that is known to fit needs no more than the card.
-        coalesce(measured_gib, CASE WHEN fit_verdict = 'fits' AND predicted_gib > card_gib THEN card_gib ELSE predicted_gib END)
-            AS peak_gib,
-        concat(
-            'prediction: ',
-            CASE hide
-                WHEN 'model' THEN 'from other models'
-                WHEN 'model_gpu' THEN 'from this model on other GPUs'
-                ELSE 'from other runs of this model on this GPU'
-            END,
-            CASE WHEN is_nominal THEN ', of nominal rates' END,
-            CASE WHEN is_stale THEN ', by an older fit' END
-        ) AS predicted_basis
-    FROM weighed
+        * EXCLUDE (run_id, nodes, passes),
+        nodes AS num_nodes,
+        passes AS grad_accum,
+        CAST(round(micro_batch * num_gpus / tp_size / pp_size / cp_size) AS BIGINT) AS batch_size,
+        CASE WHEN strength < 5 THEN run_id END AS run_id,
+        CASE WHEN basis NOT LIKE 'declined%' THEN num_gpus * coalesce(measured_rate, predicted_rate) END AS tokens_per_second,
+        CASE WHEN basis LIKE 'estimate%' OR basis LIKE 'prediction%' THEN num_gpus * predicted_rate / speed_width END
+            AS low_tokens_per_second,
+        CASE WHEN basis LIKE 'estimate%' OR basis LIKE 'prediction%' THEN num_gpus * predicted_rate * speed_width END
+            AS high_tokens_per_second,
+        CASE WHEN basis LIKE 'measured%' THEN n_measured ELSE coalesce(n_neighbours, 0) END AS n_runs,
+        CASE WHEN predicts_memory THEN greatest(
+            -- Near the limit the allocator gives back its cache, which is about 8%.
+            least(predicted_gib, greatest(predicted_gib / 1.08, coalesce(card_gib, predicted_gib)), most_gib), least_gib
+        ) ELSE measured_gib END AS peak_gib,
+        CASE WHEN predicts_memory THEN greatest(least(predicted_gib / memory_width, most_gib), least_gib) END AS low_gib,
+        CASE WHEN predicts_memory THEN greatest(least(predicted_gib * memory_width, most_gib), least_gib) END AS high_gib,
+        nullif(concat_ws(
+            ' ',
+            CASE WHEN strpos(' ' || coalesce(array_to_string(traits, ' '), ''), ' dtype=') = 0 AND measured_rate IS NULL THEN 'dtype=bf16' END,
+            nullif(array_to_string(traits, ' '), ''),
+            'num_nodes=' || CAST(nullif(nodes, 1) AS TEXT),
+            'grad_accum=' || CAST(nullif(passes, 1) AS TEXT),
+            'tp_size=' || CAST(nullif(tp_size, 1) AS TEXT),
+            'pp_size=' || CAST(nullif(pp_size, 1) AS TEXT),
+            'cp_size=' || CAST(nullif(cp_size, 1) AS TEXT),
+            'ep_size=' || CAST(nullif(ep_size, 1) AS TEXT),
+            CASE WHEN is_modelled AND measured_rate IS NULL THEN assumed END
+        ), '') AS setup
+    FROM answered
 )

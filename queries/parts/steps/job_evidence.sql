@@ -1,0 +1,137 @@
+-- Steps that make `described` from `asked`: each job with its whole setup, and the run that bears most on it.
+-- Beside the jobs stand the measurements that may correct them, which have an `outcome`.
+tried AS (
+    SELECT
+        {{ job_columns }}, config_id, run_id, n_runs, n_measured, dtype_family, harness, traits, has_pass, outcome, outcome_reason,
+        is_too_large, is_fast_moe_fault, measured_rate, measured_gib, tokens_basis, doubt, gpu_memory_peak_pct,
+        is_current OR framework_version = $framework_version AS teaches,
+        $where AS is_chosen
+    FROM _measured_jobs
+    WHERE ($model IS NULL OR model = $model) AND model IN (SELECT model FROM asked)
+),
+
+-- Many jobs differ only in size, so their settings are matched once.
+keyed AS (
+    SELECT *, dense_rank() OVER (ORDER BY model, method, gpu_model, is_published, stated) AS workload FROM asked
+),
+
+wanted AS (
+    SELECT DISTINCT workload, model, method, gpu_model, is_published, stated FROM keyed
+),
+
+matching AS (
+    SELECT wanted.workload, tried.*, list_contains(traits, 'fast_moe=1') AS needs_one_gpu
+    FROM wanted
+    INNER JOIN tried
+        ON wanted.model = tried.model AND wanted.method = tried.method AND wanted.is_published = tried.is_published
+        AND wanted.gpu_model IS NOT DISTINCT FROM tried.gpu_model
+    WHERE is_chosen AND (has_pass OR list_contains(stated, 'batch=per_step'))
+        AND (NOT is_fast_moe_fault OR list_contains(stated, 'fast_moe=1'))
+        AND len(list_filter(stated, lambda trait: NOT (
+            list_contains(traits, trait) OR trait = 'dtype=' || coalesce(dtype_family, 'bf16')
+            OR (trait LIKE 'enable_roce=%' AND coalesce(num_nodes, num_gpus) = 1)
+            OR (trait LIKE '%=unset' AND strpos(' ' || array_to_string(traits, ' '), ' ' || replace(trait, '=unset', '=')) = 0)
+        ))) = 0
+        AND (NOT $is_exact OR len(list_filter(traits, lambda trait: NOT list_contains(stated, trait) AND trait NOT LIKE 'enable_roce=%')) = 0)
+),
+
+-- A harder run has no more GPUs, no shorter samples and no fewer of them in a pass. An easier one is the reverse.
+bearing AS (
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY job ORDER BY strength, distance, is_nominal, measured_rate DESC NULLS LAST, is_too_large DESC, config_id
+        ) AS place
+    FROM (
+        SELECT
+            job.job, run.config_id, run.measured_rate, run.is_too_large,
+            run.tokens_basis IS NOT DISTINCT FROM 'nominal' AS is_nominal,
+            abs(ln(run.num_gpus / job.num_gpus)) + abs(ln(run.seq_len / job.seq_len)) + abs(ln(run.micro_batch / job.micro_batch))
+                AS distance,
+            CASE
+                WHEN run.num_gpus = job.num_gpus AND run.seq_len = job.seq_len AND run.micro_batch = job.micro_batch
+                    AND coalesce(job.num_nodes = run.num_nodes, true) AND coalesce(job.grad_accum = run.grad_accum, true)
+                    THEN CASE WHEN run.outcome = 'ran' THEN 1 ELSE 2 END
+                WHEN run.outcome = 'ran' THEN CASE
+                    WHEN run.has_pass AND run.num_gpus <= job.num_gpus AND run.seq_len >= job.seq_len
+                        AND run.micro_batch >= job.micro_batch THEN 3
+                    ELSE 5
+                END
+                WHEN run.is_fast_moe_fault OR (
+                    run.is_too_large AND run.has_pass AND run.num_gpus >= job.num_gpus AND run.seq_len <= job.seq_len
+                    AND run.micro_batch <= job.micro_batch
+                ) THEN 4
+            END AS strength
+        FROM keyed AS job
+        INNER JOIN matching AS run
+            ON job.workload = run.workload AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size
+            AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
+        -- With fast_moe=1, one GPU and several say nothing of each other.
+        WHERE (NOT run.needs_one_gpu OR (run.num_gpus = 1) = (job.num_gpus = 1))
+            AND NOT {{ is_hidden(job=job, run=run) }}
+    ) AS compared
+    WHERE strength IS NOT NULL
+),
+
+evidence AS (
+    SELECT bearing.job, bearing.strength, tried.* FROM bearing INNER JOIN tried USING (config_id) WHERE place = 1
+),
+
+-- A job with no run of its own is set up as its framework always is. Fine-tuning takes nothing from pretraining.
+frameworks AS (
+    SELECT
+        wanted.workload,
+        coalesce(usual.harness, regexp_extract(array_to_string(stated, chr(31)), '(^|[[:^print:]])framework=([ -~]*)', 2)) AS harness,
+        list_filter(usual_traits, lambda trait: usual.method = wanted.method OR trait LIKE 'framework%') AS traits,
+        row_number() OVER (
+            PARTITION BY wanted.workload
+            ORDER BY usual.method = wanted.method DESC, usual.n_runs DESC, usual.harness, usual.method
+        ) AS place
+    FROM wanted
+    LEFT JOIN _usual_setups AS usual
+        ON wanted.is_published = usual.is_published AND (wanted.method = 'pretrain') = (usual.method = 'pretrain')
+        AND (
+            list_contains(stated, 'framework=' || replace(usual.harness, 'published ', ''))
+            OR strpos(' ' || array_to_string(stated, ' '), ' framework=') = 0
+        )
+),
+
+completed AS (
+    SELECT
+        job.job, CAST(NULL AS TEXT) AS config_id, job.model, job.method, job.gpu_model, job.num_gpus, job.seq_len, job.micro_batch,
+        job.tp_size, job.pp_size, job.cp_size, job.ep_size,
+        coalesce(job.num_nodes, CASE WHEN evidence.num_gpus = job.num_gpus THEN evidence.num_nodes END) AS num_nodes,
+        coalesce(job.grad_accum, CASE WHEN strength < 3 OR job.pp_size = 1 THEN evidence.grad_accum END) AS grad_accum,
+        coalesce(evidence.harness, frameworks.harness) AS harness,
+        list_sort(list_concat(stated, list_filter(
+            CASE WHEN $is_exact THEN stated ELSE coalesce(evidence.traits, frameworks.traits, stated) END,
+            lambda trait: strpos(' ' || coalesce(array_to_string(stated, ' '), ''), ' ' || split_part(trait, '=', 1) || '=') = 0
+                AND (trait NOT LIKE 'enable_roce=%' OR strength = 1 OR coalesce(job.num_nodes > 1, job.num_gpus > 8))
+        ))) AS traits,
+        CAST(NULL AS TEXT) AS outcome, CAST(NULL AS TEXT) AS outcome_reason, true AS has_pass, CAST(NULL AS DOUBLE) AS measured_rate,
+        CAST(NULL AS DOUBLE) AS measured_gib, CAST(NULL AS TEXT) AS tokens_basis, CAST(NULL AS BIGINT) AS n_runs,
+        CAST(NULL AS TEXT) AS run_id, false AS is_sampled
+    FROM keyed AS job
+    LEFT JOIN evidence ON job.job = evidence.job
+    INNER JOIN frameworks ON job.workload = frameworks.workload AND frameworks.place = 1
+    UNION ALL
+    SELECT
+        NULL, config_id, model, job_method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, job_ep_size,
+        num_nodes, grad_accum, harness, traits, outcome, outcome_reason, has_pass, measured_rate, measured_gib, tokens_basis, n_runs,
+        run_id, true
+    FROM _sampled_jobs
+    UNION ALL
+    SELECT
+        NULL, config_id, model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size,
+        num_nodes, grad_accum, harness, traits, outcome, outcome_reason, has_pass, measured_rate, measured_gib, tokens_basis, n_runs,
+        run_id, false
+    FROM tried
+    WHERE teaches AND (outcome = 'ran' OR is_too_large) AND NOT is_fast_moe_fault
+        AND config_id NOT IN (SELECT config_id FROM _sampled_jobs)
+),
+
+described AS (
+    SELECT completed.*, usual_stage, usual_checkpointing, usual_precision, usual_error
+    FROM completed
+    LEFT JOIN _usual_setups AS usual ON completed.harness = usual.harness AND completed.method = usual.method
+)

@@ -1,0 +1,204 @@
+-- Steps that make `corrections` from `calculated`: how far the arithmetic is off for the measurements nearest to each job.
+-- An `error` is the logarithm of measured over calculated. The `gap` between two jobs is the square of how far their
+-- errors are expected to differ, so each figure below reads as a share: 0.15 for another GPU model is 15%.
+featured AS (
+    SELECT
+        job, config_id, run_id, n_runs, is_sampled, model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size,
+        ep_size, cp_size, harness, dtype, maker, size, has_experts, is_modelled, has_peak, nodes, passes, zero_stage, checkpointing,
+        optimizer_precision, is_offloaded, quantised_bytes IS NOT NULL AS is_quantised,
+        list_filter(traits, lambda trait: NOT regexp_matches(
+            trait, '^(dtype|framework|zero_stage|gradient_checkpointing|optimizer_precision|enable_roce)='
+        )) AS traits,
+        CASE WHEN nodes > 1 THEN list_contains(traits, 'enable_roce=true') END AS has_roce,
+        tokens_basis IS NOT DISTINCT FROM 'nominal' AS is_nominal,
+        ln(tokens) AS log_tokens,
+        ln(seq_len) AS log_length,
+        traffic_seconds * waiting / pass_seconds AS traffic_share,
+        (launch_seconds * waiting + weight_seconds) / pass_seconds AS fixed_share,
+        split_seconds / pass_seconds AS split_share,
+        ln((launch_seconds + traffic_seconds + weight_seconds + split_seconds) / compute_seconds) AS log_overhead,
+        activations_gib / calculated_gib AS activation_share,
+        logits_gib / calculated_gib AS logit_share,
+        state_gib / calculated_gib AS state_share,
+        overhead_gib / calculated_gib AS overhead_share,
+        ln(measured_rate / calculated_rate) AS speed_error,
+        -- An outcome with no peak is a bound, which tells something only where it is a surprise.
+        CASE
+            WHEN NOT has_pass THEN NULL
+            WHEN measured_gib > 0 THEN ln(measured_gib / calculated_gib)
+            WHEN outcome = 'ran' AND room < coalesce(usual_error, 0) THEN room - 0.03
+            WHEN outcome = 'failed' AND room > coalesce(usual_error, 0) - 0.1
+                AND (outcome_reason IS NOT NULL OR room < coalesce(usual_error, 0) + 0.3) THEN room + 0.1
+        END AS memory_error
+    FROM (
+        SELECT
+            *,
+            ln(card_gib / calculated_gib) AS room,
+            (launch_seconds + traffic_seconds) / sqrt(power(compute_seconds, 2) + power(launch_seconds + traffic_seconds, 2)) AS waiting
+        FROM calculated
+    ) AS shared
+),
+
+-- Jobs of one kind differ only in length and batch. Kinds are compared first, so that the work stays small.
+sorted AS (
+    SELECT
+        *,
+        dense_rank() OVER (ORDER BY traits) AS trait_set,
+        dense_rank() OVER (
+            ORDER BY
+                model, method, gpu_model, num_gpus, nodes, tp_size, pp_size, cp_size, ep_size, harness, dtype, zero_stage,
+                checkpointing, optimizer_precision, traits, has_roce, is_nominal, job IS NULL
+        ) AS kind
+    FROM featured
+),
+
+observed AS (
+    SELECT sorted.*, quantity, CASE quantity WHEN 'speed' THEN speed_error ELSE memory_error END AS error
+    FROM sorted
+    CROSS JOIN (VALUES ('speed'), ('memory')) AS quantities (quantity)
+    WHERE CASE quantity WHEN 'speed' THEN job IS NOT NULL OR speed_error IS NOT NULL
+        ELSE is_modelled AND (job IS NOT NULL OR memory_error IS NOT NULL) END
+),
+
+kinds AS (
+    SELECT
+        kind, quantity, trait_set, model, method, gpu_model, num_gpus, nodes, tp_size, pp_size, cp_size, ep_size, harness, dtype,
+        zero_stage, checkpointing, optimizer_precision, has_roce, is_nominal, size, has_experts, is_modelled, has_peak, is_offloaded,
+        is_quantised, maker, job IS NULL AS is_measured, bool_or(is_sampled) AS is_sampled,
+        CAST(NULL AS BIGINT) AS seq_len, CAST(NULL AS DOUBLE) AS micro_batch
+    FROM observed
+    GROUP BY ALL
+),
+
+trait_gaps AS (
+    SELECT
+        job.trait_set AS job_set,
+        run.trait_set AS run_set,
+        len(job.traits) + len(run.traits) - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
+    FROM (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NOT NULL) AS job
+    CROSS JOIN (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NULL) AS run
+),
+
+kind_gaps AS (
+    SELECT
+        job.kind AS job_kind, run.kind AS run_kind, job.quantity, run.is_nominal AND job.quantity = 'speed' AS is_nominal,
+        job.gpu_model IS DISTINCT FROM run.gpu_model AS is_other_gpu,
+        job.num_gpus <> run.num_gpus AS is_other_count,
+        job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model AND n_different = 0
+        AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
+        AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
+        AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
+        CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + power(0.07 * ln(job.size / run.size), 2) END
+        + CASE WHEN job.harness = run.harness THEN 0 ELSE power(0.6, 2) END
+        + CASE WHEN job.has_experts = run.has_experts THEN 0 ELSE power(0.4, 2) END
+        + CASE WHEN job.is_offloaded = run.is_offloaded THEN 0 ELSE power(0.2, 2) END
+        + power(0.1, 2) * (
+            CAST(job.method <> run.method AS INTEGER) + CAST(job.is_quantised <> run.is_quantised AS INTEGER)
+            + CAST(job.checkpointing <> run.checkpointing AS INTEGER) + CAST(job.dtype <> run.dtype AS INTEGER) + least(n_different, 4)
+        )
+        + power(0.15 * ln(job.tp_size / run.tp_size), 2) + power(0.1 * ln(job.pp_size / run.pp_size), 2)
+        + power(0.1 * ln(job.cp_size / run.cp_size), 2) + power(0.1 * ln(job.ep_size / run.ep_size), 2)
+        + CASE WHEN (job.pp_size > 1) = (run.pp_size > 1) THEN 0 ELSE power(0.3, 2) END
+        + power(0.04 * ln(job.num_gpus / run.num_gpus), 2)
+        + CASE
+            WHEN job.quantity = 'memory'
+                THEN CASE WHEN job.zero_stage = run.zero_stage THEN 0 ELSE power(0.1, 2) END
+                    + CASE WHEN job.optimizer_precision = run.optimizer_precision THEN 0 ELSE power(0.1, 2) END
+                    + CASE WHEN job.gpu_model = run.gpu_model THEN 0 ELSE power(0.03, 2) END
+            ELSE power(0.05 * ln(job.nodes / run.nodes), 2)
+                + CASE WHEN job.zero_stage <> run.zero_stage AND least(job.num_gpus, run.num_gpus) > 1 THEN power(0.04, 2) ELSE 0 END
+                + CASE WHEN job.has_roce <> run.has_roce THEN power(0.1, 2) ELSE 0 END
+                + CASE WHEN job.gpu_model IS DISTINCT FROM run.gpu_model THEN power(0.15, 2) ELSE 0 END
+                + CASE WHEN job.maker = run.maker THEN 0 ELSE power(0.4, 2) END
+        END AS kind_gap
+    FROM (SELECT * FROM kinds WHERE NOT is_measured) AS job
+    INNER JOIN (SELECT * FROM kinds WHERE is_measured) AS run ON job.quantity = run.quantity
+    INNER JOIN trait_gaps ON job.trait_set = job_set AND run.trait_set = run_set
+    -- Where the arithmetic had to make up a model or a GPU, its error holds for that one alone.
+    WHERE (job.model = run.model OR run.is_sampled)
+        AND ((job.is_modelled AND run.is_modelled) OR (job.model = run.model AND job.method = run.method))
+        AND ((job.has_peak AND run.has_peak) OR job.gpu_model IS NOT DISTINCT FROM run.gpu_model)
+        AND NOT {{ is_hidden(job=job, run=run) }}
+),
+
+-- A nominal rate is only an upper limit, so it is used where there is no other.
+near_kinds AS (
+    SELECT *
+    FROM (
+        SELECT
+            *,
+            row_number() OVER (PARTITION BY job_kind, quantity ORDER BY is_nominal, round(kind_gap, 9), run_kind) AS place,
+            bool_and(is_nominal) OVER (PARTITION BY job_kind, quantity) AS are_all_nominal
+        FROM kind_gaps
+    ) AS ranked
+    WHERE place <= 12 AND is_nominal = are_all_nominal
+),
+
+-- A link can matter only as far as both jobs wait for it.
+pairs AS (
+    SELECT
+        job.job, job.quantity, run.config_id, run.error, near_kinds.is_nominal, is_on_curve, run.n_runs,
+        CASE
+            WHEN run.harness LIKE 'published%' AND job.harness <> run.harness THEN 4
+            WHEN job.model <> run.model THEN 3 WHEN is_other_gpu THEN 2 ELSE 1
+        END AS remoteness,
+        run.num_gpus - job.num_gpus AS more_gpus,
+        run.seq_len - job.seq_len AS longer,
+        round(run.log_tokens - job.log_tokens, 9) AS more_tokens,
+        round(1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE job.quantity
+            WHEN 'speed' THEN power(0.03 * (job.log_length - run.log_length), 2) + power(0.02 * ln(job.passes / run.passes), 2)
+                + power(0.6 * (job.traffic_share - run.traffic_share), 2) + power(0.5 * (job.fixed_share - run.fixed_share), 2)
+                + power(0.5 * (job.split_share - run.split_share), 2) + power(0.05 * (job.log_overhead - run.log_overhead), 2)
+                + (job.traffic_share + job.split_share) * (run.traffic_share + run.split_share)
+                * (CASE WHEN is_other_gpu THEN power(0.5, 2) ELSE 0 END + CASE WHEN is_other_count THEN power(0.4, 2) ELSE 0 END)
+            ELSE power(0.5 * (job.activation_share - run.activation_share), 2) + power(0.5 * (job.logit_share - run.logit_share), 2)
+                + power(0.4 * (job.state_share - run.state_share), 2) + power(0.6 * (job.overhead_share - run.overhead_share), 2)
+        END, 9) AS gap
+    FROM near_kinds
+    INNER JOIN observed AS job ON job_kind = job.kind AND near_kinds.quantity = job.quantity
+    INNER JOIN observed AS run ON run_kind = run.kind AND near_kinds.quantity = run.quantity
+    WHERE (job.model = run.model OR run.is_sampled) AND NOT {{ is_hidden(job=job, run=run) }}
+),
+
+-- How far the runs of the job's own setup reach on each side of it.
+curves AS (
+    SELECT
+        job,
+        min(more_gpus) <= 0 AND max(more_gpus) >= 0 AND min(longer) <= 0 AND max(longer) >= 0
+        AND max(more_tokens) >= 0 AND min(more_tokens) < 0.7 AS is_within_reach,
+        min(more_tokens) > 0 AS is_extrapolated,
+        CASE
+            WHEN bool_or(more_gpus = 0 AND longer = 0) THEN 'neighbouring batches'
+            WHEN bool_or(more_gpus = 0) THEN 'other lengths'
+            ELSE 'other GPU counts'
+        END AS interpolated_from
+    FROM pairs
+    WHERE is_on_curve AND quantity = 'speed'
+    GROUP BY job
+),
+
+-- The nearest eight count. Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
+neighbours AS (
+    SELECT
+        *,
+        power(gap, -1.5) / row_number() OVER (PARTITION BY job, quantity, sign(more_tokens) ORDER BY place) AS weight,
+        median(error) OVER (PARTITION BY job, quantity) AS middle
+    FROM (SELECT *, row_number() OVER (PARTITION BY job, quantity ORDER BY gap, config_id) AS place FROM pairs) AS ranked
+    WHERE place <= 8
+),
+
+-- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone. An odd measurement counts less.
+corrections AS (
+    SELECT
+        job,
+        quantity,
+        exp(-min(gap) / 0.6) AS trust,
+        min(gap) AS gap,
+        sum(robust * error) / sum(robust) AS error,
+        greatest(sum(weight * error * error) / sum(weight) - power(sum(weight * error) / sum(weight), 2), 0) AS scatter,
+        CAST(sum(n_runs) AS BIGINT) AS n_runs,
+        bool_or(is_nominal) AS is_nominal,
+        min(CASE WHEN place = 1 THEN remoteness END) AS remoteness
+    FROM (SELECT *, weight / (1 + power((error - middle) / 0.4, 2)) AS robust FROM neighbours) AS weighed
+    GROUP BY job, quantity
+)
