@@ -84,7 +84,8 @@ costed AS (
     WINDOW rivals AS (PARTITION BY model, method, seq_len, fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%')
 ),
 
-ranked AS (
+-- Of equal costs, a measured one comes first, and then the fewest GPUs.
+ordered AS (
     SELECT
         *,
         row_number() OVER (
@@ -92,8 +93,18 @@ ranked AS (
             ORDER BY
                 fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%', NOT is_cheapest,
                 CASE WHEN is_cheapest AND is_predicted THEN num_gpus ELSE 0 END, round(ln(cost), 9), job
-        ) AS place -- 1 is the answer. Options without a warning come first, and unpriced ones go by GPU-hours.
+        ) AS merit
     FROM costed
+),
+
+-- Without prices no GPU model is known to be cheaper, so each has its best option listed before any has a second.
+ranked AS (
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY model, method, seq_len ORDER BY warning IS NOT NULL, usd_per_hour IS NULL AND merit > best_merit, merit
+        ) AS place -- 1 is the answer. Options without a warning come first, and unpriced ones go by GPU-hours.
+    FROM (SELECT *, min(merit) OVER (PARTITION BY model, method, seq_len, gpu_model) AS best_merit FROM ordered) AS by_gpu
 )
 
 SELECT

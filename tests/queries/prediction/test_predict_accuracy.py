@@ -1,7 +1,6 @@
 import polars as pl
 import pytest
 
-from benchmarks.prediction_holdout import predictions, scores, tried
 from tests.queries.prediction import cluster
 from tests.support import shared
 

@@ -1,17 +1,9 @@
-"""`refit`: the fit that an ingest into a large warehouse leaves undone."""
+"""`refit` has nothing to do."""
 
 from pathlib import Path
 
-from warehouse import predict as fitting
-from warehouse.write.transaction import Notify, commit, drafting, require_written, writing
+from warehouse.write.transaction import Notify
 
 
 def refit(root: Path, notify: Notify) -> bool:
-    """Returns whether there was anything to do."""
-    require_written(root)
-    with writing(root, notify) as base:
-        if not fitting.is_due(base, may_wait=False):
-            return False
-        with drafting(base) as draft:
-            commit(draft, "refit", notify)
-    return True
+    return False
