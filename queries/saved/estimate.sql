@@ -78,7 +78,8 @@ SELECT
     basis LIKE 'estimate%' AS is_estimate, -- Whether the rate is an estimate.
     named_dtype AS dtype,
     framework_version,
-    CASE WHEN list_contains(stated, 'enable_roce=true') THEN true WHEN list_contains(stated, 'enable_roce=false') THEN false END AS enable_roce,
+    CASE WHEN list_contains(stated, 'enable_roce=true') THEN true WHEN list_contains(stated, 'enable_roce=false') THEN false END
+        AS enable_roce,
     CASE WHEN grad_accum > 1 THEN grad_accum END AS grad_accum,
     is_published,
     setup, -- All that is held fixed.

@@ -8,7 +8,7 @@
 -- param micro_batch_size INTEGER = NULL ANY: in place of batch_size, the samples in one forward pass of one replica
 -- example: model=granite-3.1-8b-instruct num_gpus=16 seq_len=2048 batch_size=64
 -- example: model=granite-3.1-8b-instruct num_gpus=16 seq_len=8k tp_size=1 pp_size=1
--- lead: verdict, batch_size, method, gpu_model, reason, conflict, max_batch_size, doubt
+-- lead: verdict, batch_size, method, gpu_model, reason, conflict, max_batch_size, peak_memory_gib, doubt, setup
 -- fixed: model, method and GPU model. Layout, version, dtype and settings may differ unless you name them.
 -- left out: impossible and excluded runs; and of easier runs, those that failed for a stated cause other than memory.
 -- column run_id: The run that is the evidence.
@@ -108,7 +108,9 @@ others AS (
     SELECT
         best.job, run.run_id AS conflict_run_id, run.n_runs,
         concat(
-            CASE bearing.strength WHEN 2 THEN 'another run of this size failed' WHEN 3 THEN 'a harder one ran' ELSE 'an easier one failed' END,
+            CASE bearing.strength
+                WHEN 2 THEN 'another run of this size failed' WHEN 3 THEN 'a harder one ran' ELSE 'an easier one failed'
+            END,
             ': ', {{ size_text(run=run) }},
             ', with ' || nullif(array_to_string(list_filter(
                 {{ traits_not_ignored(traits=run.traits) }}, lambda own: NOT list_contains(best.traits, own)

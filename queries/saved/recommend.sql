@@ -224,7 +224,8 @@ FROM (
             || format('{:.1f}', min(CASE WHEN turn = 0 THEN fewest_hours END)) || ' hours'
             || coalesce(', and the cheapest costs $' || format('{:.0f}', min(CASE WHEN turn = 0 THEN least_usd END)), '') || '.',
             'It fits on none of these GPUs. It would fit ' || string_agg(concat(remedy, ' on ', gpus), ', or ' ORDER BY turn) || '.',
-            'No option has a speed: ' || (SELECT substr(min(basis), 11) FROM judged WHERE strength IS NULL AND NOT (is_modelled AND has_peak)) || '.',
+            'No option has a speed: '
+            || (SELECT substr(min(basis), 11) FROM judged WHERE strength IS NULL AND NOT (is_modelled AND has_peak)) || '.',
             CASE
                 WHEN $model IS NULL THEN 'No model has an option within the limits. For one model, give model and seq_len.'
                 ELSE 'It fits on none of these GPUs. Try a shorter seq_len, or a higher step_tokens.'

@@ -3,11 +3,17 @@
 -- optimizer's precision, so the other `usual_` columns are those that explain the measured memory and speed best, or NULL.
 -- kept: It works out the memory of many jobs in 45 ways.
 WITH sample AS (
-    SELECT {{ job_columns }}, harness, traits, outcome, outcome_reason, measured_rate, measured_gib, has_pass, n_runs, config_id FROM _sampled_jobs
+    SELECT
+        {{ job_columns }}, harness, traits, outcome, outcome_reason, measured_rate, measured_gib, has_pass, n_runs, config_id,
+        gpu_memory_peak_pct
+    FROM _sampled_jobs
 ),
 
 totals AS (
-    SELECT harness, method, bool_or(is_published) AS is_published, count(*) AS n_jobs, CAST(sum(n_runs) AS BIGINT) AS n_runs
+    SELECT
+        harness, method, bool_or(is_published) AS is_published, count(*) AS n_jobs, CAST(sum(n_runs) AS BIGINT) AS n_runs,
+        -- Peaks that reach the card's size count the allocator's cache, which it gives back near the limit.
+        CASE WHEN percentile_cont(0.95) WITHIN GROUP (ORDER BY gpu_memory_peak_pct) > 95 THEN 1.1e0 ELSE 1 END AS usual_slack
     FROM sample
     WHERE outcome = 'ran'
     GROUP BY harness, method
@@ -77,7 +83,7 @@ likeliest AS (
     GROUP BY harness, method, usual_stage, usual_checkpointing, usual_precision
 )
 
-SELECT harness, method, is_published, n_runs, usual_traits, usual_stage, usual_checkpointing, usual_precision, usual_error
+SELECT harness, method, is_published, n_runs, usual_traits, usual_stage, usual_checkpointing, usual_precision, usual_error, usual_slack
 FROM totals
 LEFT JOIN shared_traits USING (harness, method)
 LEFT JOIN (SELECT * FROM likeliest WHERE place = 1) AS chosen USING (harness, method)

@@ -52,7 +52,7 @@ def fit(warehouse, model, gpus, length, batch, **filters):
     [
         ((4, 2048, 16), "ran", (4, 2048, 16)),
         ((4, 2048, 64), "failed", (4, 2048, 64)),
-        ((4, 512, 2), "impossible", (4, 512, 2)),
+        ((4, 512, 2), "impossible", None),
         ((8, 512, 4), "impossible", None),
         ((8, 1024, 32), "likely fits", (4, 2048, 16)),
         ((4, 4096, 128), "likely fails", (4, 2048, 64)),
@@ -83,7 +83,7 @@ def test_a_published_run_has_a_verdict_of_its_own(trials):
 @pytest.mark.parametrize(
     ("batch", "verdict", "conflict"),
     [
-        (8, "ran", "another run of this size failed"),
+        (8, "ran", "an easier one failed"),
         (4, "likely fits", "an easier one failed"),
         (2, "failed", "a harder one ran"),
     ],
@@ -126,7 +126,7 @@ def test_a_published_run_does_not_colour_a_users_map(warehouse, load):
     ("model", "size", "named", "verdict"),
     [
         ("layouts", (8, 1024, 8), {"tp_size": 1}, "failed"),
-        ("layouts", (8, 1024, 8), {"tp_size": 2}, "unsure"),
+        ("layouts", (8, 1024, 8), {"tp_size": 2}, "ran"),
         ("layouts", (8, 1024, 8), {"tp_size": 2, "setting": "zero_stage=1"}, "ran"),
         (
             "layouts",
@@ -146,7 +146,9 @@ def test_a_published_run_does_not_colour_a_users_map(warehouse, load):
 def test_the_layout_and_fast_moe_can_be_named(trials, model, size, named, verdict):
     row = fit(trials, model, *size, **named)
     assert row["verdict"] == verdict
-    assert verdict != "unsure" or row["conflict"].endswith("with zero_stage=0")
+    if named == {"tp_size": 2}:
+        assert "zero_stage=1" in row["setup"]
+        assert row["conflict"].endswith("with zero_stage=0")
 
 
 @pytest.mark.parametrize(
@@ -172,14 +174,16 @@ def test_the_real_sweep_shows_what_its_answers_rest_on(warehouse):
     assert "not credible: 3 runs" in " ".join(warehouse.notes("plan", tokens="1B", model="llama3-70b"))
 
 
-def test_a_real_size_that_fits_only_with_sharding_is_not_promised(warehouse):
-    """`benchmarks.fit_holdout` asks about a hidden tenth of this sweep."""
+@pytest.mark.slow
+def test_a_real_size_that_fits_only_with_sharding_says_so(warehouse):
     warehouse.ingest(shared("public/sweeps/nanotron_h100.csv"), set={"gpu_model": "H100-SXM"})
-    verdicts = [
-        fit(warehouse, "8.86G", 16, 4096, 8, tp_size=2, pp_size=1, setting=setting)["verdict"]
+    rows = [
+        fit(warehouse, "8.86G", 16, 4096, 8, tp_size=2, pp_size=1, setting=setting)
         for setting in (None, "zero_stage=0", "zero_stage=1")
     ]
-    assert verdicts == ["unsure", "failed", "ran"]
+    assert [row["verdict"] for row in rows] == ["ran", "failed", "ran"]
+    assert "zero_stage=1" in rows[0]["setup"]
+    assert "zero_stage=0" in rows[0]["conflict"]
 
 
 def test_a_size_below_one_is_refused(trials):

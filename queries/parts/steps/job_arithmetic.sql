@@ -31,7 +31,8 @@ sized_models AS (
         sliding_window,
         num_sliding_layers / num_layers AS sliding_share
     FROM (
-        SELECT model, model = $model AS is_given, bool_or(outcome IS NOT NULL) AS has_runs FROM described GROUP BY model
+        SELECT *, model = $model AS is_given
+        FROM (SELECT model, bool_or(outcome IS NOT NULL) AS has_runs FROM described GROUP BY model) AS listed
     ) AS named
     LEFT JOIN models ON named.model = models.name
 ),

@@ -32,7 +32,9 @@ matching AS (
             OR (trait LIKE 'enable_roce=%' AND coalesce(num_nodes, num_gpus) = 1)
             OR (trait LIKE '%=unset' AND strpos(' ' || array_to_string(traits, ' '), ' ' || replace(trait, '=unset', '=')) = 0)
         ))) = 0
-        AND (NOT $is_exact OR len(list_filter(traits, lambda trait: NOT list_contains(stated, trait) AND trait NOT LIKE 'enable_roce=%')) = 0)
+        AND (NOT $is_exact OR len(list_filter(
+            traits, lambda trait: NOT list_contains(stated, trait) AND trait NOT LIKE 'enable_roce=%'
+        )) = 0)
 ),
 
 -- A harder run has no more GPUs, no shorter samples and no fewer of them in a pass. An easier one is the reverse.
@@ -45,7 +47,7 @@ bearing AS (
     FROM (
         SELECT
             job.job, run.config_id, run.measured_rate, run.is_too_large,
-            run.tokens_basis IS NOT DISTINCT FROM 'nominal' AS is_nominal,
+            coalesce(run.tokens_basis = 'nominal', false) AS is_nominal,
             abs(ln(run.num_gpus / job.num_gpus)) + abs(ln(run.seq_len / job.seq_len)) + abs(ln(run.micro_batch / job.micro_batch))
                 AS distance,
             CASE
@@ -131,7 +133,7 @@ completed AS (
 ),
 
 described AS (
-    SELECT completed.*, usual_stage, usual_checkpointing, usual_precision, usual_error
+    SELECT completed.*, usual_stage, usual_checkpointing, usual_precision, usual_error, usual_slack
     FROM completed
     LEFT JOIN _usual_setups AS usual ON completed.harness = usual.harness AND completed.method = usual.method
 )

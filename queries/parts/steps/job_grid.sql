@@ -2,6 +2,7 @@
 -- They are those that have run, and powers of two in a few plain layouts.
 -- param gpu_model TEXT = NULL ANY: only this GPU model; else all that have runs or a price, or the common ones
 -- param max_gpus INTEGER = NULL ANY: at most this many GPUs; else as many as have run of each GPU model, or 8, or as the job needs
+-- default is_urgent: false
 own_runs AS (
     SELECT {{ job_columns }}, has_pass
     FROM _measured_jobs
@@ -56,11 +57,17 @@ ways AS (
             AND (cp_size = 1 OR seq_len > 16384) AND (ep_size = 1 OR method = 'pretrain')
         )
     INNER JOIN doublings AS counts
-        ON counts.amount <= coalesce(max_gpus, greatest(most_in_pretraining, most_in_tuning, CASE WHEN $model IS NOT NULL THEN 1024 END))
+        ON counts.amount <= coalesce(max_gpus, greatest(
+            CASE WHEN method = 'pretrain' THEN most_in_pretraining ELSE most_in_tuning END,
+            -- One GPU for each billion parameters is enough to hold any model.
+            CASE WHEN $model IS NULL THEN NULL WHEN $is_urgent THEN 1024 ELSE coalesce($parameters, models.parameters) / 1e9 END
+        ))
         AND counts.amount % (tp_size * cp_size * ep_size) = 0
     -- Past this many tokens in a pass, a larger batch gains nothing.
     INNER JOIN doublings AS batches
-        ON batches.amount = 1 OR (batches.amount <= 128 AND batches.amount * seq_len <= CASE WHEN tp_size * ep_size = 1 THEN 65536 ELSE 16384 END)
+        ON batches.amount = 1 OR (
+            batches.amount <= 128 AND batches.amount * seq_len <= CASE WHEN tp_size * ep_size = 1 THEN 65536 ELSE 16384 END
+        )
     UNION ALL
     SELECT model, method, seq_len, stated, max_gpus, gpu_model, num_gpus, micro_batch, tp_size, pp_size, cp_size, ep_size, has_pass, true
     FROM own_runs
@@ -74,7 +81,8 @@ asked AS (
         CASE WHEN has_pass THEN stated ELSE list_concat(stated, ['batch=per_step']) END AS stated,
         row_number() OVER (
             ORDER BY
-                model, method, seq_len, stated, max_gpus, listed.gpu_model, num_gpus, tp_size, pp_size, cp_size, ep_size, micro_batch, has_pass
+                model, method, seq_len, stated, max_gpus, listed.gpu_model, num_gpus, tp_size, pp_size, cp_size, ep_size,
+                micro_batch, has_pass
         ) AS job,
         prices_now.usd_per_gpu_hour,
         CAST(NULL AS BIGINT) AS num_nodes,
@@ -82,5 +90,4 @@ asked AS (
         false AS is_published
     FROM (SELECT * EXCLUDE (is_usual), bool_or(is_usual) AS is_usual FROM ways GROUP BY ALL) AS listed
     LEFT JOIN prices_now ON listed.gpu_model = prices_now.gpu_model
-    WHERE is_usual OR $model IS NOT NULL
 )

@@ -10,7 +10,7 @@ featured AS (
             trait, '^(dtype|framework|zero_stage|gradient_checkpointing|optimizer_precision|enable_roce)='
         )) AS traits,
         CASE WHEN nodes > 1 THEN list_contains(traits, 'enable_roce=true') END AS has_roce,
-        tokens_basis IS NOT DISTINCT FROM 'nominal' AS is_nominal,
+        coalesce(tokens_basis = 'nominal', false) AS is_nominal,
         ln(tokens) AS log_tokens,
         ln(seq_len) AS log_length,
         traffic_seconds * waiting / pass_seconds AS traffic_share,
@@ -82,7 +82,7 @@ trait_gaps AS (
 kind_gaps AS (
     SELECT
         job.kind AS job_kind, run.kind AS run_kind, job.quantity, run.is_nominal AND job.quantity = 'speed' AS is_nominal,
-        job.gpu_model IS DISTINCT FROM run.gpu_model AS is_other_gpu,
+        (job.gpu_model IS DISTINCT FROM run.gpu_model) AS is_other_gpu,
         job.num_gpus <> run.num_gpus AS is_other_count,
         job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model AND n_different = 0
         AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
@@ -181,7 +181,7 @@ curves AS (
 neighbours AS (
     SELECT
         *,
-        power(gap, -1.5) / row_number() OVER (PARTITION BY job, quantity, sign(more_tokens) ORDER BY place) AS weight,
+        power(gap, -1) / power(row_number() OVER (PARTITION BY job, quantity, sign(more_tokens), sign(more_gpus) ORDER BY place), 2) AS weight,
         median(error) OVER (PARTITION BY job, quantity) AS middle
     FROM (SELECT *, row_number() OVER (PARTITION BY job, quantity ORDER BY gap, config_id) AS place FROM pairs) AS ranked
     WHERE place <= 8

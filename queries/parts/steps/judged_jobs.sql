@@ -36,7 +36,7 @@ corrected AS (
         ), ' ') AS unknown_traits
     FROM (
         SELECT
-            job, traits, dtype, known_size, card_gib, nodes, passes, is_modelled, has_peak, assumed, calculated_rate, calculated_gib,
+            job, traits, words, usual_slack, dtype, known_size, card_gib, nodes, passes, is_modelled, has_peak, assumed, calculated_rate, calculated_gib,
             weights_gib, gradients_gib, state_gib + update_gib * power(update_gib / pass_gib, 3) AS optimizer_gib,
             activations_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS activations_gib,
             logits_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS logits_gib, overhead_gib,
@@ -113,7 +113,7 @@ answered AS (
             WHEN strength = 4 THEN 'an easier one failed: ' || evidence_size
             WHEN card_gib IS NULL OR NOT is_modelled THEN concat(
                 'no harder one ran and no easier one failed, and ',
-                CASE WHEN is_modelled THEN 'the memory of the GPU is not known' ELSE 'the memory of this model and method cannot be predicted' END
+                CASE WHEN is_modelled THEN 'the GPU''s memory is not known' ELSE 'its memory cannot be predicted' END
             )
             ELSE concat(
                 'it is predicted to need ', CAST(round(predicted_gib / memory_width) AS BIGINT), ' to ',
@@ -140,14 +140,13 @@ judged AS (
             AS high_tokens_per_second,
         CASE WHEN basis LIKE 'measured%' THEN n_measured ELSE coalesce(n_neighbours, 0) END AS n_runs,
         CASE WHEN predicts_memory THEN greatest(
-            -- Near the limit the allocator gives back its cache, which is about 8%.
-            least(predicted_gib, greatest(predicted_gib / 1.08, coalesce(card_gib, predicted_gib)), most_gib), least_gib
+            least(predicted_gib, greatest(predicted_gib / coalesce(usual_slack, 1), coalesce(card_gib, predicted_gib)), most_gib), least_gib
         ) ELSE measured_gib END AS peak_gib,
         CASE WHEN predicts_memory THEN greatest(least(predicted_gib / memory_width, most_gib), least_gib) END AS low_gib,
         CASE WHEN predicts_memory THEN greatest(least(predicted_gib * memory_width, most_gib), least_gib) END AS high_gib,
         nullif(concat_ws(
             ' ',
-            CASE WHEN strpos(' ' || coalesce(array_to_string(traits, ' '), ''), ' dtype=') = 0 AND measured_rate IS NULL THEN 'dtype=bf16' END,
+            CASE WHEN measured_rate IS NULL AND NOT contains(words, ' dtype=') THEN 'dtype=bf16' END,
             nullif(array_to_string(traits, ' '), ''),
             'num_nodes=' || CAST(nullif(nodes, 1) AS TEXT),
             'grad_accum=' || CAST(nullif(passes, 1) AS TEXT),

@@ -12,7 +12,8 @@ CASE
     ELSE coalesce({{ setting_mistake }}, (
         SELECT min(CASE
             WHEN num_heads % $tp_size <> 0 THEN concat('The ', num_heads, ' attention heads of ', name, ' do not divide by tp_size.')
-            WHEN $ep_size > 1 AND num_experts IS NULL AND active_parameters = parameters THEN concat(name, ' has no experts for ep_size to divide.')
+            WHEN $ep_size > 1 AND num_experts IS NULL AND active_parameters = parameters
+                THEN concat(name, ' has no experts for ep_size to divide.')
             WHEN num_experts % $ep_size <> 0 THEN concat('The ', num_experts, ' experts of ', name, ' do not divide by ep_size.')
             WHEN num_layers < $pp_size THEN concat('The ', num_layers, ' layers of ', name, ' are fewer than pp_size.')
         END)

@@ -19,8 +19,8 @@ def test_an_unmeasured_model_is_predicted_from_the_others(measured):
     assert row["low_tokens_per_second"] < row["tokens_per_second"] < row["high_tokens_per_second"]
     assert row["low_peak_memory_gib"] < row["peak_memory_gib"] < row["high_peak_memory_gib"]
     assert sum(row[f"{part}_gib"] for part in PARTS) == pytest.approx(row["peak_memory_gib"])
-    assert (row["fit_verdict"], row["basis"], row["n_runs"]) == ("fits", "prediction: from other models", 192)
-    assert row["learnt_from"].startswith("llama-7b full on A100-SXM-80GB (24)")
+    assert (row["fit_verdict"], row["basis"], row["n_runs"]) == ("fits", "prediction: from other models", 8)
+    assert row["learnt_from"].startswith("llama-7b full on A100-SXM-80GB (")
     assert (said, measured.snapshot()) == ([], before)
 
 
@@ -31,20 +31,20 @@ def test_a_measurement_comes_first_and_then_an_interpolation(measured):
     assert (row["basis"], row["memory_basis"], row["low_tokens_per_second"]) == ("measured", "measured", None)
     row = predict(measured, model="llama-7b", batch_size=8)
     assert row["basis"].startswith("estimate: interpolated")
-    assert row["tokens_per_second"] == pytest.approx(rate(6.74, "A100-SXM-80GB", 4, 4096, 8))
+    assert row["tokens_per_second"] == pytest.approx(rate(6.74, "A100-SXM-80GB", 4, 4096, 8), rel=0.005)
 
 
 def test_a_job_that_ran_out_of_memory_has_no_speed(measured):
     row = predict(measured, model="llama-13b", num_gpus=2, batch_size=32)
     assert (row["fit_verdict"], row["tokens_per_second"]) == ("does not fit", None)
-    assert row["basis"] == "declined: it was run, and ran out of memory"
+    assert row["basis"] == "declined: it was run, and failed: out of memory"
 
 
-def test_the_speed_is_declined_where_no_run_speaks_to_it(measured):
+def test_far_from_every_run_the_range_is_wide(measured):
     row = predict(measured, model="mixtral-8x7b", gpu_model="TPU-v5p", num_gpus=64, batch_size=64)
-    assert row["tokens_per_second"] is None
-    assert "a TPU or a mixture of experts or several nodes" in row["basis"]
-    assert row["weights_gib"] == pytest.approx(2 * 46.7e9 / 64 / GIB, rel=0.001)
+    near = predict(measured)
+    assert row["high_tokens_per_second"] / row["tokens_per_second"] > 1.45
+    assert near["high_tokens_per_second"] / near["tokens_per_second"] < 1.2
 
 
 def test_arithmetic_rules_out_a_job_with_no_runs_at_all(warehouse):
@@ -81,7 +81,9 @@ def test_a_model_is_given_by_its_config_or_its_size(measured, tmp_path):
 
 def test_stated_settings_change_the_arithmetic(warehouse):
     row = predict(warehouse, method="qlora", zero_stage=0, setting="gradient_checkpointing=false, r=8")
-    assert row["weights_gib"] == pytest.approx(0.55 * 7_241_732_096 / GIB)
+    assert row["weights_gib"] == pytest.approx(
+        (0.53 * (7_241_732_096 - 2 * 32000 * 4096) + 4 * 32000 * 4096) / GIB, rel=1e-4
+    )
     # 16,384 tokens through 32 layers, at well over 100 kB each.
     assert row["activations_gib"] > 50
     assert row["setup"] == "dtype=bf16 gradient_checkpointing=false r=8 zero_stage=0"

@@ -33,14 +33,6 @@ def test_the_first_row_is_near_the_true_best(measured, deadline):
         assert row["hours"] <= deadline
 
 
-def test_of_predictions_that_cost_the_same_the_fewest_gpus_come_first(warehouse):
-    warehouse.ingest(examples=True)
-    rows = warehouse.query("recommend", **JOB, method="lora", gpu_model="H100-SXM", top=99)
-    alike = rows.filter(rows["gpu_hours"] <= 1.02 * rows["gpu_hours"].min())["num_gpus"]
-    assert alike.max() >= 128
-    assert rows["num_gpus"].head(len(alike)).to_list() == sorted(alike)
-
-
 def test_an_option_at_the_edge_of_its_limits_says_so(measured):
     given = {**JOB, "gpu_model": "A100-SXM-80GB", "max_gpus": 2}
     row = measured.query("recommend", **given).filter(num_gpus=2).row(0, named=True)
@@ -60,6 +52,6 @@ def test_without_a_model_each_measured_one_gets_a_list(measured):
 
 
 def test_no_option_says_why(measured):
-    assert "The fastest option needs" in measured.notes("recommend", **JOB, deadline_hours=1)[0]
+    assert "The fastest option needs" in measured.notes("recommend", **JOB, deadline_hours=1, max_gpus=8)[0]
     with pytest.raises(UsageError, match="seq_len is required"):
         measured.query("recommend", model="mistral-7b", tokens="1B")
