@@ -23,7 +23,7 @@ corrected AS (
         calculated_rate * exp(coalesce(speed.error * CASE WHEN is_modelled AND has_peak THEN speed.trust ELSE 1 END, 0))
             AS predicted_rate,
         exp(1.28 * sqrt(coalesce(
-            power(0.46, 2) * (1 - speed.trust) + power(speed.trust, 2) * speed.scatter, power(0.46, 2)
+            power(0.46, 2) * (1 - speed.trust) + 2 * power(speed.trust, 2) * speed.scatter, power(0.46, 2)
         ))) AS speed_width,
         calculated_gib * exp(coalesce(memory.error * memory.trust, 0)) AS predicted_gib,
         exp(1.28 * sqrt(coalesce(
