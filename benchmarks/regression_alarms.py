@@ -1,4 +1,4 @@
-"""How often `change_points` and `regressions` find a change that is not there, and one that is.
+"""How often `change_points`, `regressions` and the gate find a change that is not there, and one that is.
 
 The histories are seeded and synthetic: 20 configurations, 60 nights, one run a night, 2% noise of each run and a 2%
 shift that a night's runs share. Run: python -m benchmarks.regression_alarms [HISTORIES]
@@ -88,19 +88,39 @@ def shares(warehouse: Warehouse, scenario: Scenario, n_histories: int) -> dict[s
     return {"found": share(planted), "of the right kind": share(right), "and the only finding": share(alone)}
 
 
-def confirmed_share(folder: Path, histories: int, drop: float, seed: int) -> float:
-    """Of pairs of versions with 100 configurations and 3 repeats, the share that confirm a drop in one, or any."""
-    draw, planted = random.Random(seed), 50
-    lines = ["model,seq_len,framework_version,tokens_per_second"]
-    for history, length, version, _ in itertools.product(range(histories), range(1, 101), (1, 2), range(3)):
-        rate = 1e5 / length * (1 - drop if (length, version) == (planted, 2) else 1)
-        lines.append(f"history{history},{length},{version},{rate * draw.gauss(1, NOISE)}")
-    path = folder / f"drop{drop}.csv"
-    path.write_text("\n".join(lines))
-    warehouse = Warehouse(folder / f"warehouse{drop}")
-    warehouse.ingest(path)
-    rows = warehouse.query("regressions", by="model", verdict="confirmed")
-    return (rows.filter(seq_len=planted) if drop else rows)["model"].n_unique() / histories
+def _two_versions(folder: Path, n_pairs: int, n_configurations: int, drop: float, seed: int) -> Warehouse:
+    """Pairs of versions with 3 repeats, each a model. In those named `drop`, the first configuration is slower."""
+    draw, lines = random.Random(seed), ["model,seq_len,framework_version,tokens_per_second"]
+    for kind, pair, length, version, _ in itertools.product(
+        ("drop", "same"), range(n_pairs), range(1, n_configurations + 1), (1, 2), range(3)
+    ):
+        rate = 1e5 / length * (1 - drop if (kind, length, version) == ("drop", 1, 2) else 1)
+        lines.append(f"{kind}{pair},{length},{version},{rate * draw.gauss(1, NOISE)}")
+    (folder / "versions.csv").write_text("\n".join(lines))
+    warehouse = Warehouse(folder / "warehouse")
+    warehouse.ingest(folder / "versions.csv")
+    return warehouse
+
+
+def _found_and_false(alarms: pl.DataFrame, n_pairs: int) -> tuple[float, float]:
+    is_planted = pl.col("model").str.starts_with("drop")
+    found, false = alarms.filter(is_planted, seq_len=1), alarms.filter(~is_planted)
+    return found["model"].n_unique() / n_pairs, false["model"].n_unique() / n_pairs
+
+
+def confirmed_shares(folder: Path, n_pairs: int, seed: int) -> tuple[float, float]:
+    """How often `regressions` confirms a 15% drop in one of 100 configurations, and anything where there is none."""
+    warehouse = _two_versions(folder, n_pairs, 100, 0.15, seed)
+    return _found_and_false(warehouse.query("regressions", by="model", verdict="confirmed"), n_pairs)
+
+
+def gate_shares(folder: Path, n_pairs: int, seed: int) -> tuple[float, float]:
+    """How often the gate fails for a 10% drop in one of 10 configurations, and where there is none.
+
+    Whether a configuration is worse rests on its own runs alone, so one call judges all pairs.
+    """
+    gated = _two_versions(folder, n_pairs, 10, 0.1, seed).gate("framework_version=1", "framework_version=2")
+    return _found_and_false(gated.rows.filter("is_worse"), n_pairs)
 
 
 def main(n_histories: int = 200) -> None:
@@ -110,10 +130,13 @@ def main(n_histories: int = 200) -> None:
                 load_histories(Path(folder), scenario, n_histories, seed), scenario, n_histories
             )
         print(f"{name}: {', '.join(f'{what} {share:.1%}' for what, share in measured.items())}", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, drop in (("unchanged", 0), ("15% drop in one", 0.15)):
-            confirmed = confirmed_share(Path(folder), n_histories, drop, seed=1)
-            print(f"two versions with repeats, {name}: confirmed {confirmed:.1%}")
+    for name, measure, n_pairs in (
+        ("regressions", confirmed_shares, n_histories),
+        ("gate", gate_shares, 10 * n_histories),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            found, false = measure(Path(folder), n_pairs, seed=1)
+        print(f"two versions with repeats, {name}: found {found:.1%}, false alarms {false:.1%}", flush=True)
 
 
 if __name__ == "__main__":

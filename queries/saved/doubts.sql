@@ -12,16 +12,18 @@ WITH rated AS (
         *,
         CASE WHEN has_credible_rate THEN coalesce(tokens_per_second, tokens_per_second_per_gpu) END AS rate
     FROM ({{ chosen_runs(runs=run_metrics) }}) AS chosen
+    LEFT JOIN (SELECT run_id AS dated_run_id, expected_value, is_unsettled FROM _run_history) AS history ON run_id = dated_run_id
     WHERE outcome = 'ran' AND NOT is_excluded
 ),
 
+-- A run is set against its repeats at the level that their history had then. A real change is no doubt.
 ran AS (
     SELECT
         *,
-        median(rate) OVER repeats AS median_rate,
+        coalesce(expected_value, 1) * median(rate / coalesce(expected_value, 1)) OVER repeats AS median_rate,
         count(rate) OVER repeats AS n_repeats
     FROM rated
-    WINDOW repeats AS (PARTITION BY config_id, {{ is_nominal(metric='tokens_per_second') }})
+    WINDOW repeats AS (PARTITION BY config_id, expected_value IS NULL, {{ is_nominal(metric='tokens_per_second') }})
 ),
 
 suspicions AS (
@@ -65,10 +67,10 @@ suspicions AS (
     FROM ran
     UNION ALL
     SELECT
-        run_id, 'outlier among repeats', rate, median_rate, median_rate * $tolerance_pct / 100,
-        'tokens/s: this run, and the median of its repeats'
+        run_id, CASE WHEN n_repeats = 2 THEN 'repeats disagree' ELSE 'outlier among repeats' END,
+        rate, median_rate, median_rate * $tolerance_pct / 100, 'tokens/s: this run, and the median of its repeats'
     FROM ran
-    WHERE n_repeats > 2
+    WHERE n_repeats = 2 OR NOT coalesce(is_unsettled, false)
     UNION ALL
     SELECT run_id, 'has a problem', NULL, NULL, NULL, problem
     FROM ran

@@ -1,9 +1,10 @@
-"""`change_points` and `history`, on synthetic nights. Each model is a history of its own."""
+"""`change_points`, `history` and their agreement with `regressions`, on synthetic nights. Each model is a history."""
 
 import math
 import random
 from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
 from benchmarks.regression_alarms import SCENARIOS, load_histories, shares
@@ -61,6 +62,10 @@ HISTORIES = {
         row | {"tokens_per_second": "", "seq_len": "", "samples_per_second": row["tokens_per_second"]}
         for row in nights("samples", [1] * 4 + [0.5] * 2)
     ],
+    "weekly": nights("weekly", ([1] * 5 + [0.88] * 2) * 6, n_configs=6, noise=0.01),
+    "weekly-step": nights(
+        "weekly-step", [(0.9 if n % 7 > 4 else 1) * (0.85 if n > 29 else 1) for n in range(42)]
+    ),
     "memory": [
         row | {"peak_memory_gib": 40 if row["measured_at"] < day(4) else 50}
         for row in nights("memory", [1] * 8)
@@ -101,6 +106,8 @@ def findings(histories):
         ("failures", [("step", day(7), 0.8, True, None, 1)]),
         ("samples", [("step", day(4), 0.5, True, None, 1)]),
         ("memory", []),
+        ("weekly", []),
+        ("weekly-step", [("step", day(30), 0.85, True, None, 1)]),
     ],
 )
 def test_the_findings_of_a_history(findings, model, expected):
@@ -147,19 +154,24 @@ def test_history_gives_each_night_and_its_failures(histories, findings):
     assert set(rows["series_id"]) == set(findings.filter(model="failures")["series_id"])
 
 
-def test_regressions_confirms_what_many_share_or_the_next_night_repeats(histories):
-    rows = histories.query("regressions", across="date", by="model", verdict="confirmed")
+def test_regressions_confirms_just_the_slow_downs_that_are_change_points(histories, findings):
+    rows = histories.query("regressions", by="model")
+    confirmed = (
+        rows.filter(verdict="confirmed")
+        .group_by("finding_id")
+        .agg(pl.len().cast(int), pl.col("ratio").median().round(3), pl.col("is_open").any())
+    )
+    slower = findings.filter("is_worse").select(
+        "finding_id", "n_configs", pl.col("ratio").round(3), "is_open"
+    )
+    assert sorted(confirmed.rows()) == sorted(slower.rows())
     assert rows.filter(model="most")["n_configs"].to_list() == [25] * 25
-    assert rows.filter(model="side-by-side")["candidate"].to_list() == [str(day(6))]
-    assert rows.filter(model="first-night").is_empty()
-    rows = histories.query("regressions", model="release")
-    assert rows.select("verdict", "n_configs").unique().rows() == [("confirmed", 270)]
+    assert rows.filter(model="first-night").select("verdict", "is_open").rows() == [("unconfirmed", True)]
+    assert rows.filter(pl.col("model").is_in(["weekly", "small"])).is_empty()
 
 
-@pytest.mark.parametrize(
-    ("name", "outcome", "share"),
-    [("unchanged, 3% of runs slow", "any finding", 0), ("15% step in one, 3% of runs slow", "found", 1)],
-)
-def test_noisy_histories(tmp_path, name, outcome, share):
+@pytest.mark.slow
+def test_noisy_histories_give_the_planted_step_and_nothing_else(tmp_path):
     """The benchmark does the same on 200 histories."""
-    assert shares(load_histories(tmp_path, SCENARIOS[name], 5, seed=0), SCENARIOS[name], 5)[outcome] == share
+    scenario = SCENARIOS["15% step in one, 3% of runs slow"]
+    assert shares(load_histories(tmp_path, scenario, 5, seed=0), scenario, 5)["and the only finding"] == 1

@@ -54,6 +54,7 @@ def report(
 def _summarise(made: "Report") -> None:
     from warehouse.ask.answers import EMPTY_WAREHOUSE
     from warehouse.report.content.model import NOT_CHECKED
+    from warehouse.report.content.notices import notices
     from warehouse.text.rounding import rounded, shortened
 
     if made.path:
@@ -67,10 +68,15 @@ def _summarise(made: "Report") -> None:
     fired = [alert for alert in made.alerts if alert.incidents]
     for alert in fired:
         click.echo(f"Alert: {alert.title} ({len(alert.incidents):,})")
-        for incident in alert.incidents[:_LINES_PER_ALERT]:
-            click.echo(f"  {shortened(rounded(incident.message), 400)}")
-        if len(alert.incidents) > _LINES_PER_ALERT:
-            click.echo(f"  and {len(alert.incidents) - _LINES_PER_ALERT:,} more")
+        told = notices(alert.incidents)
+        for notice in told[:_LINES_PER_ALERT]:
+            click.echo(f"  {shortened(rounded(notice.text), 600)}")
+            if notice.command:
+                click.echo(
+                    f"    To look for the cause: tunehouse {rounded(' '.join(map(str, notice.command)))}"
+                )
+        if more := sum(len(notice.incidents) for notice in told[_LINES_PER_ALERT:]):
+            click.echo(f"  and {more:,} more")
     if made.alerts and not fired:
         click.echo("No alert fired.")
     for alert in made.alerts:

@@ -18,7 +18,7 @@ _NAMED_BY = ("series_id", "candidate", "model")
 
 
 def open_slowdowns(warehouse: Source, spec: PathLike | None = None) -> list[Incident]:
-    """What the alerts of a spec fire for. One slow-down may have several, by day and by version."""
+    """What the alerts of a spec fire for."""
     found = []
     with warehouse.session() as session, Answers(session, is_many=True) as answers:
         asker = Asker(answers)
@@ -48,7 +48,8 @@ def accept(warehouse: Source, names: Sequence[str], reason: str, spec: PathLike 
             )
         series |= named
     chosen = [each for each in found if each.row["series_id"] in series]
-    store(warehouse.path, [slowdowns.acceptance_of(each.row) for each in chosen], reason, warehouse.notify)
+    rows = [slowdowns.acceptance_of(slowdown.row) for slowdown in chosen]
+    warehouse.change(lambda root: store(root, rows, reason, warehouse.notify))
     return [each.message for each in once_per_subject(chosen)]
 
 

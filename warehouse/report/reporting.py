@@ -46,7 +46,7 @@ def write_report(
     # The snapshot is chosen under the lock, so that an older one never replaces a newer one.
     with folder.locked(warehouse.notify), warehouse.session() as session:
         previous = folder.previous()
-        marker = _marker(session, previous if previous.warehouse == str(warehouse.path) else Marker())
+        marker = _marker(session, previous if previous.warehouse == warehouse.address else Marker())
         with _asking(warehouse, session, wanted, marker.news_since) as asker:
             for section in wanted.sections:
                 asker.start(section)
@@ -64,7 +64,7 @@ def write_report(
             # The page comes first: a chart that cannot be drawn is an error that the Markdown shows too.
             files |= {PAGE: as_page(report, asker, followings), "report.md": as_markdown_report(report)}
         incidents = sorted(key for alert in report.alerts for key in remembered(alert))
-        folder.replace(files, replace(marker, warehouse=str(warehouse.path), incidents=incidents))
+        folder.replace(files, replace(marker, warehouse=warehouse.address, incidents=incidents))
         report.path = folder.path / PAGE
         if send:
             _send(warehouse, report, wanted)
@@ -84,7 +84,7 @@ def check_alerts(warehouse: Source, spec: PathLike | None = None, *, send: bool 
 def _send(warehouse: Source, report: Report, spec: Spec) -> None:
     # Send no alerts for an --as-of report. The outbox would also forget those that are still open.
     if warehouse.as_of is None:
-        outbox.send(report, spec.webhook, warehouse.notify)
+        outbox.send(report, spec.webhook, warehouse)
 
 
 def _marker(session: Session, previous: Marker) -> Marker:
@@ -139,5 +139,5 @@ def query_options(warehouse: Source) -> list[str]:
 
 def _options(warehouse: Source, session: Session) -> list[str]:
     """What a command needs to read what the report read, from any folder."""
-    options = ["--warehouse", str(warehouse.path), *query_options(warehouse)]
+    options = ["--warehouse", warehouse.address, *query_options(warehouse)]
     return options if warehouse.as_of is None else [*options, "--as-of", str(session.snapshot.number)]

@@ -1,18 +1,6 @@
 -- Steps that test each row of `compared` against its noise, alone and with the configurations like it, in `tested`.
--- A row has a `change` of level into `label`, and that change's two variances and their degrees of freedom.
--- `has_support` says whether the change rests on more than one run.
--- $chance is the chance of a false alarm in each direction, which each kind of test shares out among its members.
-kin AS (
-    SELECT
-        *,
-        [
-            'all', 'model=' || model, 'method=' || method, 'gpu_model=' || gpu_model,
-            'num_gpus=' || CAST(num_gpus AS TEXT), 'seq_len=' || CAST(seq_len AS TEXT)
-        ] AS kinships,
-        count(CASE WHEN has_support THEN change END) OVER (PARTITION BY pool) AS n_tests
-    FROM compared
-),
-
+-- The chance of a false alarm is 0.4% in each direction, or 5% with repeats on both sides. Each kind of test shares
+-- it out among its members.
 kindred AS (
     SELECT
         pool AS group_pool,
@@ -28,7 +16,7 @@ kindred AS (
         median(change_own_variance) AS own_part,
         min(shared_freedom) AS shared_freedom,
         count(*) OVER (PARTITION BY pool) AS n_tests
-    FROM (SELECT *, unnest(kinships) AS kinship FROM kin WHERE change IS NOT NULL) AS memberships
+    FROM (SELECT *, unnest(kinships) AS kinship FROM compared WHERE change IS NOT NULL) AS memberships
     WHERE kinship IS NOT NULL
     GROUP BY pool, label, kinship
     HAVING count(*) >= 5
@@ -50,7 +38,7 @@ moved AS (
     ) AS agreed
     WHERE {{ passes_threshold(change=group_change) }}
         AND {{ normal_score(change=group_change, shared=shared_part, own=median_part, own_freedom=n_kin + 4) }}
-        > {{ normal_quantile(chance=$chance / n_tests) }}
+        > {{ normal_quantile(chance=0.004e0 / n_tests) }}
 ),
 
 moves AS (
@@ -61,15 +49,17 @@ moves AS (
 
 tested AS (
     SELECT
-        kin.*,
+        compared.*,
+        greatest(count(CASE WHEN has_support THEN change END) OVER (PARTITION BY pool), 1) AS n_tests,
         {{ normal_score(change=change, shared=change_shared_variance, own=change_own_variance, own_freedom=own_freedom) }} AS z,
-        {{ normal_quantile(chance=$chance / greatest(n_tests, 1)) }} AS critical_z,
+        {{ normal_quantile(chance=0.004e0 / n_tests) }} AS strict_z,
+        CASE WHEN has_repeats THEN {{ normal_quantile(chance=0.05e0 / n_tests) }} ELSE strict_z END AS critical_z,
         -- It belongs to a group that moved, and did not clearly stay behind.
         coalesce(len(list_filter(
             group_moves,
             lambda moving: list_contains(kinships, moving.kinship) AND change / moving.shift > 0
             AND (change / moving.shift > 0.5 OR abs(change - moving.shift) < moving.reach)
         )) > 0, false) AS is_shared
-    FROM kin
+    FROM compared
     LEFT JOIN moves ON pool = group_pool AND label = group_label
 )

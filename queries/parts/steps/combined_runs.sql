@@ -44,9 +44,12 @@ SELECT
     coalesce(bool_or(CASE WHEN is_valid THEN is_credible END), true) AS is_credible, -- False if no run that ran is credible.
     max(tokens_basis) AS tokens_basis, -- The best of its runs'. A nominal rate counts only where there is no other.
     CASE
-        WHEN bool_or(is_valid AND is_credible) THEN min(CASE WHEN is_valid AND is_credible THEN doubt END)
-        ELSE min(CASE WHEN is_valid THEN doubt END)
-    END AS doubt, -- A doubt on one of the runs behind its figures.
+        WHEN NOT bool_or(is_valid AND is_credible) THEN min(CASE WHEN is_valid THEN doubt END)
+        ELSE coalesce(
+            min(CASE WHEN is_valid AND is_credible THEN doubt END),
+            CASE WHEN n_measured = 2 AND spread_pct > 20 THEN 'its two repeats disagree' END
+        )
+    END AS doubt, -- A doubt on one of the runs behind its figures, or that its only two are over 10% from their mean.
     coalesce(min(CASE WHEN is_valid THEN run_name END), min(run_name)) AS run_name -- The name of one of its runs.
 FROM $runs AS runs
 GROUP BY {{ configuration_columns }}, fixed_settings_json, lone_run_id

@@ -1,121 +1,169 @@
 -- Steps that follow each configuration through its days or versions, as $across says; if NULL, as its runs allow.
--- `dated` has the runs, `histories` the configurations that ran more than once, and `points` one row for each of
--- their days or versions. `numbered` puts the points in order. A `level` is a logarithm, and higher is better.
+-- `labelled` has the runs, and `numbered` their points in order. A `level` is a logarithm, and higher is better.
+-- A `series` is a configuration less its `build`: its commit, its branch and its `stack` of versions.
 -- param by TEXT = NULL: a column or a key of settings, such as the cluster: each value has its own nights and noise
+-- default runs: _counted_runs
+-- default where: {{ filters }}
+-- default is_last: false
+-- default least_runs: 2
+-- default environment_entry: '"([a-z_]*driver|cuda|nccl|(py)?torch|python|container|(container_|docker_)?image|([a-z_]*driver|cuda|cudnn|nccl|rocm|(py)?torch|python|transformers|trl|peft|accelerate|deepspeed)_version)":"[^"]*",?'
 dated AS (
     SELECT
-        *,
-        concat_ws(chr(31), {{ pair_key(axis='framework_version') }}, {{ network_key }}) AS configuration,
+        run_id, config_id, model, method, gpu_model, num_gpus, seq_len, batch_size, dtype, is_published, outcome, outcome_reason,
+        doubt, tokens_basis, tokens_per_second, samples_per_second, measured_at, version, commit_id, revision, branch, environment,
+        version_key, facts, source_line,
+        {{ setup_text }} AS setup,
+        $is_last AS is_last,
+        substr(md5(concat_ws(
+            chr(31), {{ pair_key(axis='framework_version') }}, {{ network_key }}, CASE WHEN $by = 'cluster' THEN cluster END
+        )), 1, 16) AS series,
+        CASE WHEN $by IS NOT NULL THEN {{ run_value(name=$by) }} END AS noise_group,
+        coalesce({{ metric_value }}, CASE WHEN {{ chosen_metric(has_tokens=true) }} = 'tokens_per_second' THEN tokens_per_second_per_gpu END)
+            AS figure,
         -- A results file that is overwritten each night often has no dates.
-        CAST(coalesce(measured_at, ingested_at) AS DATE) AS day
-    FROM ({{ chosen_runs(keep=[$by]) }}) AS chosen
-    LEFT JOIN (SELECT source_id AS file_id, ingested_at FROM stored.sources) AS files ON source_id = file_id
+        coalesce(measured_at, ingested_at) AS moment,
+        CAST(moment AS DATE) AS day,
+        concat(version_key, environment) AS stack,
+        nullif(concat(stack, revision, branch), '') AS build,
+        concat(is_last, revision, CASE WHEN $across IS DISTINCT FROM 'version' THEN CAST(day AS TEXT) END) AS occasion
+    FROM (
+        SELECT
+            * REPLACE (
+                CAST(NULL AS TEXT) AS framework_version, CAST(NULL AS TEXT) AS git_commit, CAST(NULL AS TEXT) AS git_branch,
+                replace(regexp_replace(chosen.settings_json, $environment_entry, '', 'g'), ',}', '}') AS settings_json
+            ),
+            chosen.framework_version AS version,
+            chosen.git_commit AS commit_id,
+            {{ short_commit(name=chosen.git_commit) }} AS revision,
+            chosen.git_branch AS branch,
+            array_to_string({{ json_entries(json=chosen.settings_json, pattern=$environment_entry) }}, ' ') AS environment,
+            {{ recorded_facts }} AS facts
+        FROM ({{ chosen_runs(keep=[$by], runs=$runs, where=$where) }}) AS chosen
+        LEFT JOIN (SELECT source_id AS file_id, ingested_at FROM stored.sources) AS files ON source_id = file_id
+    ) AS parted
+    WHERE $by IS NULL OR $by = 'cluster' OR $by IN ({{ axis_names }})
 ),
 
 histories AS (
     SELECT
-        configuration AS whole,
-        substr(md5(configuration), 1, 16) AS series,
-        {{ chosen_metric(has_tokens=has_real_tokens OR NOT has_samples) }} AS metric,
-        has_real_tokens,
-        {{ setup_text }} AS setup,
-        $since IS NOT NULL OR coalesce(
-            $across = 'date', n_versions < 2 OR (n_days > 1 AND (has_dates OR n_version_days > n_versions))
-        ) AS is_by_time,
-        $since IS NULL AND n_version_days > 1.5 * n_days AS has_versions_side_by_side
-    FROM (
-        SELECT
-            configuration,
-            {{ each_column(sql=any_value($column) AS $column, except=[framework_version]) }},
-            CAST(NULL AS TEXT) AS framework_version,
-            any_value(settings_json) AS settings_json,
-            coalesce(bool_or(tokens_basis <> 'nominal' AND coalesce(tokens_per_second, tokens_per_second_per_gpu) > 0), false)
-                AS has_real_tokens,
-            bool_or(samples_per_second IS NOT NULL) AS has_samples,
-            bool_or(measured_at IS NOT NULL) AS has_dates,
-            -- DuckDB turns several count(DISTINCT) into joins, expects billions of rows from them, and sizes every
-            -- later window for that: three times the time.
-            len(list_distinct(list(dated.framework_version))) AS n_versions,
-            len(list_distinct(list(day))) AS n_days,
-            len(list_distinct(list(concat(CAST(day AS TEXT), dated.framework_version)))) AS n_version_days
-        FROM dated
-        GROUP BY configuration
-        HAVING count(*) > 1
-    ) AS counted
-    WHERE CASE
-            WHEN $since IS NOT NULL OR $across = 'date' THEN n_days
-            WHEN $across = 'version' THEN n_versions
-            ELSE n_version_days
-        END > 1
-        AND ($by IS NULL OR $by IN ({{ axis_names }}))
+        series AS whole,
+        coalesce(bool_or(tokens_basis <> 'nominal'), false) AS has_real_tokens,
+        {{ chosen_metric(has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
+        bool_and(version IS NULL OR regexp_matches(version, '[0-9][.][0-9]|^[rv]?([0-9]{1,6}|[0-9]{8})$')) AS is_numbered,
+        min(version) <> max(version) AS has_versions,
+        min(branch) <> max(branch) AS has_branches,
+        min(environment) <> max(environment) AS has_environments,
+        $since IS NOT NULL OR coalesce($across = 'date', {{ n_distinct(value=build) }} < 2 OR (
+            min(day) < max(day)
+            AND (count(measured_at) > 0 OR {{ n_distinct(value=concat(CAST(day AS TEXT), build)) }} > {{ n_distinct(value=build) }})
+        )) AS is_by_time,
+        {{ runs_side_by_side(value=version) }} AS has_version_lines,
+        {{ runs_side_by_side(value=environment) }} AS has_environment_lines
+    FROM dated
+    GROUP BY series
+    HAVING count(*) >= $least_runs AND ($across IS DISTINCT FROM 'date' OR min(day) < max(day))
+),
+
+labelled AS (
+    SELECT
+        *,
+        CASE
+            WHEN $since IS NOT NULL THEN CASE WHEN day < $since THEN 'before ' ELSE 'since ' END || CAST($since AS TEXT)
+            WHEN is_by_time THEN CAST(day AS TEXT)
+            ELSE coalesce(nullif(concat_ws(
+                ' ', CASE WHEN has_versions THEN version END, coalesce(revision, CASE WHEN has_branches THEN branch END),
+                CASE WHEN has_environments THEN environment END
+            ), ''), version, CASE WHEN is_last THEN 'candidate' END)
+        END AS label,
+        concat(series, is_last, label, CASE WHEN $since IS NULL THEN build END) AS point,
+        concat(CASE WHEN has_version_lines THEN version_key END, CASE WHEN has_environment_lines THEN environment END) AS track,
+        nullif(CASE
+            WHEN metric = 'samples_per_second' THEN samples_per_second
+            WHEN NOT (has_real_tokens AND {{ is_nominal(metric=metric) }}) THEN figure
+        END, 0) AS value,
+        -- A number is ordered as a number. Anything else, such as a commit, by when it was first measured.
+        CASE WHEN is_numbered THEN {{ version_key(version=regexp_replace(version, '([+]|-[0-9]+-g).*', '')) }} END AS number_key,
+        min(moment) OVER (PARTITION BY build) AS first_moment,
+        min(source_line) OVER (PARTITION BY build) AS first_line
+    FROM dated
+    INNER JOIN histories ON series = whole
 ),
 
 points AS (
     SELECT
-        series,
-        label,
-        track,
-        is_by_time,
-        metric,
-        -- Versions that run side by side, night after night, each have a line of their own.
-        CASE
-            WHEN bool_or(is_by_time AND has_versions_side_by_side) THEN substr(md5(series || track), 1, 16) ELSE series
-        END AS series_id,
-        CASE WHEN is_by_time THEN max(day) END AS day,
-        bool_or(measured_at IS NOT NULL) AS has_date,
-        least(max(day) - min(day) + 1, count(value)) AS n_nights,
+        point, series, label, is_last, is_by_time, track, metric, model, method, gpu_model, num_gpus, seq_len, batch_size,
+        dtype, is_published,
+        concat_ws('/', is_by_time, metric, is_published, min(noise_group)) AS pool,
+        max(labelled.day) AS last_day,
+        CASE WHEN is_by_time THEN last_day END AS day,
+        label || CASE WHEN is_by_time AND $since IS NULL AND count(measured_at) = 0 THEN ' (ingested)' ELSE '' END AS shown_label,
+        least(last_day - min(labelled.day) + 1, count(value)) AS n_nights,
         min(config_id) AS config_id,
-        max_by(framework_version, version_key) AS framework_version,
-        min(model) AS model,
-        min(method) AS method,
-        min(gpu_model) AS gpu_model,
-        min(num_gpus) AS num_gpus,
-        min(seq_len) AS seq_len,
-        min(batch_size) AS batch_size,
-        min(dtype) AS dtype,
+        max_by(version, stack) AS framework_version,
+        max(commit_id) AS git_commit,
+        max(branch) AS git_branch,
+        max(stack) AS stack,
         min(setup) AS setup,
-        bool_or(is_published) AS is_published,
-        concat_ws(
-            '/', is_by_time, metric, bool_or(is_published),
-            min(CASE WHEN $by IS NOT NULL THEN {{ value_of(name=$by) }} END)
-        ) AS pool,
+        list_distinct(flatten(list(facts))) AS facts,
         bool_or(outcome = 'ran') AS has_run,
         min(outcome_reason) AS outcome_reason,
-        coalesce(min(run_id) FILTER (WHERE outcome = 'ran'), min(run_id)) AS run_id,
+        coalesce(min(CASE WHEN outcome = 'ran' THEN run_id END), min(run_id)) AS run_id,
         median(tokens_per_second) AS tokens_per_second,
-        median(tokens_per_second_per_gpu) AS tokens_per_second_per_gpu,
-        min(tokens_basis) FILTER (WHERE value IS NOT NULL) AS tokens_basis,
+        min(CASE WHEN value IS NOT NULL THEN tokens_basis END) AS tokens_basis,
         min(doubt) AS doubt,
         median(value) AS value,
         var_samp(ln(value)) AS repeat_variance,
         count(value) AS n_measured,
-        count(*) FILTER (WHERE outcome <> 'ran') AS n_failed,
-        count(*) AS n_runs
-    FROM (
-        SELECT
-            *,
-            CASE
-                WHEN day < $since THEN 'before ' || CAST($since AS TEXT)
-                WHEN $since IS NOT NULL THEN 'since ' || CAST($since AS TEXT)
-                WHEN is_by_time THEN CAST(day AS TEXT)
-                ELSE framework_version
-            END AS label,
-            CASE WHEN $since IS NULL THEN coalesce(version_key, '') ELSE '' END AS track,
-            CASE WHEN NOT (has_real_tokens AND {{ is_nominal(metric=metric) }}) THEN nullif(coalesce(
-                {{ metric_value(metric=metric) }}, CASE WHEN metric = 'tokens_per_second' THEN tokens_per_second_per_gpu END
-            ), 0) END AS value
-        FROM dated
-        INNER JOIN histories ON configuration = whole
-    ) AS labelled
+        count(CASE WHEN outcome <> 'ran' THEN 1 END) AS n_failed,
+        count(*) AS n_runs,
+        CASE WHEN {{ metric_is_better_high(metric=metric) }} THEN 1 ELSE -1 END AS direction,
+        row_number() OVER (
+            PARTITION BY series
+            ORDER BY
+                is_last, CASE WHEN is_by_time THEN label END, CASE WHEN is_by_time THEN min(measured_at) END, min(number_key),
+                min(first_moment), min(environment), min(first_line), point
+        ) AS turn
+    FROM labelled
     WHERE label IS NOT NULL
-    GROUP BY series, label, track, is_by_time, metric
+    GROUP BY
+        point, series, label, is_last, is_by_time, track, metric, model, method, gpu_model, num_gpus, seq_len, batch_size,
+        dtype, is_published
+),
+
+-- Versions that run side by side each have a line of their own. So has a branch that the main one went on without.
+lined AS (
+    SELECT
+        *,
+        direction * ln(value) AS level,
+        coalesce(git_branch IS NOT NULL AND first_turn > first_value(first_turn) OVER main_first
+        AND first_turn < first_value(last_turn) OVER main_first, false) AS is_aside,
+        label = first_value(label) OVER (PARTITION BY series ORDER BY turn DESC) AS is_newest,
+        has_run AND (value IS NOT NULL OR count(value) OVER (PARTITION BY series) = 0) AS is_baseline
+    FROM (
+        SELECT *, min(turn) OVER one_branch AS first_turn, max(turn) OVER one_branch AS last_turn, count(*) OVER one_branch AS n_turns
+        FROM points
+        WINDOW one_branch AS (PARTITION BY series, git_branch)
+    ) AS branches
+    WINDOW main_first AS (
+        PARTITION BY series ORDER BY git_branch IN ('main', 'master') DESC NULLS LAST, n_turns DESC, first_turn
+    )
 ),
 
 numbered AS (
     SELECT
         *,
-        direction * ln(value) AS level,
-        row_number() OVER (PARTITION BY series_id ORDER BY CASE WHEN is_by_time THEN label END, track) AS nth,
-        row_number() OVER (PARTITION BY series ORDER BY CASE WHEN is_by_time THEN label END, track) AS place
-    FROM (SELECT *, CASE WHEN {{ metric_is_better_high(metric=metric) }} THEN 1 ELSE -1 END AS direction FROM points) AS directed
+        row_number() OVER (PARTITION BY series_id ORDER BY turn) AS place,
+        turn = max(turn) OVER one_line AND is_newest AS is_latest,
+        NOT is_aside OR bool_or(is_newest) OVER one_line AS is_followed,
+        count(*) OVER one_line AS n_points
+    FROM (
+        SELECT
+            *,
+            CASE
+                WHEN track = '' AND NOT is_aside THEN series
+                ELSE substr(md5(concat(series, track, CASE WHEN is_aside THEN git_branch END)), 1, 16)
+            END AS series_id -- The same for all of a configuration's history, whatever the version or commit.
+        FROM lined
+    ) AS named
+    WINDOW one_line AS (PARTITION BY series_id)
 )

@@ -307,7 +307,7 @@ def test_history_marks_its_change_and_samples_stand_in_for_tokens(page_of, load)
     load([*rows, run(), run(model="theirs", is_published=True)])
     page = page_of('[[section]]\nuse = "history"\n[[section]]\nuse = "throughput"')
     assert traces(page, "history")[0]["y"] == list(rates.values())
-    assert page.inner_text("#history .change") == "30% slower since 5 March 2020"
+    assert page.inner_text("#history .change") == "30% slower since 5 March 2020."
     assert [trace["x"] for trace in traces(page, "throughput") if trace.get("type") == "bar"] == [
         [1000],
         [4.25],

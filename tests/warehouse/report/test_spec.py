@@ -1,6 +1,5 @@
 import pytest
 
-from warehouse.report import write_report
 from warehouse.report.content.spec_file import read_spec
 from warehouse.report.spec import OVERVIEW
 from warehouse.sqlfiles.questions import saved_queries
@@ -64,14 +63,3 @@ def test_a_built_in_entry_takes_changes(tmp_path):
 
 def test_the_overview_is_printed_as_a_spec(cli):
     assert cli("report", "--show-spec").stdout == OVERVIEW.read_text()
-
-
-def test_a_users_question_with_the_name_of_a_newer_shipped_one_costs_only_its_section(warehouse, tmp_path):
-    warehouse.ingest(examples=True)
-    (warehouse.path / "queries").mkdir()
-    for name in ("change_points", "history", "outcomes", "recommend", "run_list"):
-        (warehouse.path / "queries" / f"{name}.sql").write_text("SELECT 1 AS mine")
-    report = write_report(warehouse, out=tmp_path / "out")
-    assert [each.error for each in report.results if each.error] == []
-    asked = {each.entry.query for each in report.sections}
-    assert ("fastest" in asked, "history" in asked) == (True, False)

@@ -8,7 +8,7 @@ from ingest.errors import TunehouseError
 from warehouse.report.alerts import slowdowns
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.model import AlertResult, Incident, Record, Result
-from warehouse.report.content.wording import day, what_changed, workload
+from warehouse.report.content.wording import change_of, changed_facts, day, workload
 from warehouse.report.spec import PLACEHOLDER, Alert
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded
@@ -46,8 +46,12 @@ def _judged(asker: Asker, result: Result[Alert], seen_before: Container[str]) ->
     if not asker.session.snapshot.rows("sources"):
         judged.not_checked = "the warehouse is empty"
     elif query == "regressions":
-        compared, judged.series = slowdowns.follow(asker, result)
-        judged.n_compared = compared
+        # The threshold changes verdicts, but not what is compared.
+        every = {"verdict": "any", "threshold_pct": None, "is_open": None}
+        rows = (row for call in asker.calls(alert) for row in asker.records(query, call | every))
+        judged.n_compared = compared = len({row["series_id"] for row in rows})
+        judged.series = {row["series_id"] for row in result.records}
+        slowdowns.drop_accepted(asker, result)
         accepted = len(judged.series - {row["series_id"] for row in result.records})
         judged.basis = f"{counted(compared, 'configuration')} compared"
         judged.basis += f"; {counted(accepted, 'slow-down')} accepted" if accepted else ""
@@ -68,8 +72,10 @@ def _judged(asker: Asker, result: Result[Alert], seen_before: Container[str]) ->
         if alert.stays_open and judged.series:
             subject = digest(alert.name, row["series_id"])
             # The day of an older change is an estimate, which moves as nights are added.
-            key = subject if row["kind"] else key
-        judged.found.append(Incident(key, subject, _message(alert, row), key not in seen_before, row))
+            key = key if row["is_latest"] else subject
+        is_told_as_change = query == "regressions" and "{change}" in alert.message
+        event = (row["finding_id"] or digest(row["verdict"], row["candidate"])) if is_told_as_change else ""
+        judged.found.append(Incident(key, subject, _message(alert, row), key not in seen_before, row, event))
     return judged
 
 
@@ -80,14 +86,20 @@ def _lasting(value: object) -> str:
 
 def _message(alert: Alert, row: Record) -> str:
     if alert.message:
-        return PLACEHOLDER.sub(lambda match: _filled(match[1], row), alert.message)
+        return PLACEHOLDER.sub(lambda match: _filled(match[1], row), alert.message).strip()
     known = (name for name in alert.columns or row if row[name] is not None)
     return ", ".join(f"{name}={rounded(row[name], name)}" for name in known)
 
 
 def _filled(name: str, row: Record) -> str:
     if name not in row:
-        return workload(row) if name == "workload" else what_changed(row)
+        return (
+            workload(row)
+            if name == "workload"
+            else change_of(row)
+            if name == "change"
+            else changed_facts(row)
+        )
     value = row[name]
     return (
         f"{day(value)}, {value:%H:%M} UTC"

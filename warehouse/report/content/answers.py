@@ -2,20 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import duckdb
 
 from warehouse.ask.answers import ask
 from warehouse.engine.session import Session, sql_errors
+from warehouse.sqlfiles.questions import SavedQuery
 from warehouse.text.formats import distinct_names
 
-# Beyond this many runs, a copy of `run_metrics` would take gigabytes, and one query keeps every core busy.
-_MOST_HELD_RUNS = 1_000_000
+_PICKED_VERDICTS = ("any", "confirmed", "unconfirmed", "ran then failed")
+# Beyond this many runs, one query keeps every core busy.
+_MOST_RUNS = 1_000_000
 _MOST_AT_ONCE = 4
 
 
@@ -43,9 +46,17 @@ class _Branch(Session):
         self.connection = trunk.connection.cursor()
         self.connection.execute("SET enable_progress_bar = false")
 
-    def prepare(self, sql: str, inside: tuple[str, ...] = ()) -> None:
+    def __exit__(self, *_: object) -> None:
+        """The files that the trunk holds stay open."""
+        self.connection.close()
+
+    def make_views(self, names: Iterable[str], is_bound: bool = False) -> None:
         with self._lock:
-            super().prepare(sql, inside)
+            super().make_views(names, is_bound)
+
+    def _make_macro(self, query: SavedQuery, inside: tuple[str, ...] = ()) -> None:
+        with self._lock:
+            super()._make_macro(query, inside)
 
 
 class Answers:
@@ -57,16 +68,9 @@ class Answers:
         self._a_comparison: Call | None = None
         self._fixed: dict[str, bool] = {}
         self._pool: ThreadPoolExecutor | None = None
-        if is_many and type(session) is Session and session.snapshot.rows("runs") <= _MOST_HELD_RUNS:
+        if is_many and type(session) is Session and session.snapshot.rows("runs") <= _MOST_RUNS:
             cores = os.cpu_count() or 1
-            with sql_errors():
-                # Nearly every question reads this view.
-                session.prepare("FROM run_metrics")
-                session.connection.execute(
-                    "CREATE TABLE internal.held_run_metrics AS FROM run_metrics;"
-                    "CREATE OR REPLACE VIEW run_metrics AS FROM internal.held_run_metrics;"
-                    f"SET threads = least(4, 1 + {cores} // {2 * _MOST_AT_ONCE})"
-                )
+            session.connection.execute(f"SET threads = least(4, 1 + {cores} // {2 * _MOST_AT_ONCE})")
             self._trunk, self._lock = session, threading.RLock()
             self._branches: list[Session] = []
             self.session = _Branch(session, self._lock)
@@ -115,26 +119,13 @@ class Answers:
         values = question.bind(call.given)
         if not question.is_shipped:
             return call, None
-        # The alerts make six such calls, which took 5.6 of a report's 12 CPU seconds on 31,000 runs.
-        if (
-            call.query == "regressions"
-            and not call.with_notes
-            and values["verdict"] not in (None, "any", "same")
-        ):
+        # The alerts ask several times for some of the rows of one history.
+        if call.query == "regressions" and not call.with_notes and values["verdict"] in _PICKED_VERDICTS:
             least, usual = (float(str(each["threshold_pct"])) for each in (values, question.bind({})))
-            if least >= usual and values["metric"] is None:
-                every = replace(call, given={**call.given, "verdict": "any", "threshold_pct": usual})
-                return (
-                    every,
-                    lambda row: (
-                        row["verdict"] == values["verdict"]
-                        and (
-                            least == usual
-                            or row["ratio"] is None
-                            or abs(row["ratio"] - 1) >= least / 100 - 1e-12
-                        )
-                    ),
-                )
+            if least == usual or (least > usual and values["verdict"] == "unconfirmed"):
+                every = {"verdict": "any", "threshold_pct": usual, "latest": False, "is_open": None}
+                picks = partial(_is_picked, values, 0 if least == usual else least)
+                return replace(call, given={**call.given, **every}), picks
         # A comparison takes 0.3 s to plan, and finds nothing along a column in which all runs agree.
         if call.query == "compare" and not call.why_empty:
             if self._a_comparison and self._is_fixed(str(values["axis"])):
@@ -148,6 +139,15 @@ class Answers:
             is_column = axis in self.session.columns("run_metrics")
             self._fixed[axis] = is_column and len(self.session.select(distinct)) < 2
         return self._fixed[axis]
+
+
+def _is_picked(asked: Mapping[str, object], least_pct: float, row: dict[str, Any]) -> bool:
+    return (
+        asked["verdict"] in ("any", row["verdict"])
+        and (row["is_latest"] or not asked["latest"])
+        and asked["is_open"] in (None, row["is_open"])
+        and (not least_pct or abs(row["ratio"] - 1) >= least_pct / 100 - 1e-12)
+    )
 
 
 def _ask(session: Session, call: Call) -> Rows:

@@ -99,13 +99,15 @@ class Incident:
 
     # The same from night to night for as long as it lasts.
     key: str
-    # What it is about. A drop may be found both by version and by day, and is told once.
+    # What it is about. A configuration may have several drops, and is told once.
     subject: str
     message: str
     # Whether the previous report lacked it.
     is_new: bool
     # The row that it tells of; none for an alert that could not run.
     row: Record = field(default_factory=dict, compare=False)
+    # The same for incidents that began together, if they can be told in one line.
+    event: str = ""
 
 
 def once_per_subject(incidents: Iterable[Incident]) -> list[Incident]:
@@ -158,6 +160,8 @@ class Finding:
     next_step: str = ""
     # The arguments of the `tunehouse` command that the next step needs.
     command: tuple[str, ...] = ()
+    # Those of the command that closes a slow-down which is expected.
+    accept_command: tuple[str, ...] = ()
     # What to choose on the page for the section to show it.
     choice: Record = field(default_factory=dict, compare=False)
     # The share that is lost, from 0 to 1: of the speed, the runs, the GPU-hours or the recipes.

@@ -80,8 +80,6 @@ _CHARTS: dict[str, tuple[dict[str, Kind], dict[str, Kind]]] = {
     "history": ({}, {}),
     "run": ({}, {}),
 }
-# The first release had no questions of these names, so a user's own may have one and mean something else.
-_SHIPPED_LATER = ("change_points", "history", "outcomes", "recommend", "run_list")
 
 
 def read_spec(path: Path, questions: Mapping[str, SavedQuery]) -> Spec:
@@ -91,9 +89,6 @@ def read_spec(path: Path, questions: Mapping[str, SavedQuery]) -> Spec:
             kind: [_entry(kind, table, f"{kind}[{n}]") for n, table in enumerate(top.get(kind, []), 1)]
             for kind in _KEYS
         }
-        if path == OVERVIEW:
-            taken = {name for name in _SHIPPED_LATER if not questions[name].is_shipped}
-            entries["section"] = [table for table in entries["section"] if table.get("query") not in taken]
         spec = Spec(
             path,
             top.get("title", "Tunehouse report"),

@@ -1,7 +1,8 @@
 """Words that the page, its charts and the Markdown share."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 from warehouse.report.content.model import ATTENTION, FINE, NOT_CHECKED, AlertResult, Record, Report
@@ -13,6 +14,7 @@ EXAMPLES = "These are the shipped examples, not your results."
 PLACEHOLDER_COLUMNS = {
     "workload": {"model", "method", "dtype", "num_gpus", "gpu_model", "seq_len", "batch_size"},
     "change": {"baseline", "candidate", "ratio"},
+    "cause": {"what_changed"},
 }
 
 _HEADINGS = {
@@ -45,6 +47,9 @@ _HEADINGS = {
     "baseline_run_id": "Baseline run",
     "framework_version": "Version",
     "measured_on": "Day",
+    "git_commit": "Commit",
+    "git_branch": "Branch",
+    "label": "At",
     "changed_at": "Since",
     "recovered_at": "Back since",
     "low_hours": "From (hours)",
@@ -114,6 +119,24 @@ def workload(row: Record) -> str:
     return ", ".join(filter(None, [lead, phrase(row, ["seq_len", "batch_size"], ", ")]))
 
 
+def shared_workload(rows: Sequence[Record]) -> str:
+    """Such as `4 configurations (llama3-8b, H100-SXM, length 4,096)`."""
+    columns = ("model", "method", "dtype", "gpu_model", "num_gpus", "seq_len", "batch_size")
+    shared = [name for name in columns if rows[0][name] and all(row[name] == rows[0][name] for row in rows)]
+    return counted(len(rows), "configuration") + (f" ({phrase(rows[0], shared, ', ')})" if shared else "")
+
+
+def differing_words(setups: Sequence[str | None]) -> list[str]:
+    """Each setup without the settings that all have.
+
+    >>> differing_words(["dtype=bf16 tp_size=2", "dtype=bf16"])
+    ['tp_size=2', '']
+    """
+    words = [re.split(r" (?=\w+=)", setup or "") for setup in setups]
+    shared = set.intersection(*map(set, words)) if words else set()
+    return [" ".join(word for word in own if word not in shared) for own in words]
+
+
 def change(ratio: float, metric: str | None = None) -> str:
     """Such as `30% slower`. Small changes keep a decimal."""
     if metric and not metric.endswith("per_second"):
@@ -141,21 +164,27 @@ def as_day(label: object) -> date | None:
 
 
 def moment(label: object) -> str:
-    """Such as `12 March` or `version 2.5.0`."""
-    return day(named) if (named := as_day(label)) else f"version {rounded(label)}"
+    """A label of `regressions` in words.
+
+    >>> [moment(label) for label in ("2020-03-12", "2.5.0", "0f9e8d7", "main")]
+    ['12 March 2020', 'version 2.5.0', 'commit 0f9e8d7', 'main']
+    """
+    if named := as_day(label):
+        return day(named)
+    text = rounded(label)
+    if re.fullmatch("[0-9a-f]{7}", text):
+        return f"commit {text}"
+    return f"version {text}" if re.match("v?[0-9]", text) else text
 
 
 def since(row: Record) -> str:
-    """When a slow-down began, with the version that came on that day."""
-    before, after = row.get("baseline_version"), row.get("framework_version")
-    is_other = as_day(row["candidate"]) and before and after and before != after
-    return f"since {moment(row['candidate'])}{f' (version {rounded(after)})' if is_other else ''}"
+    return f"since {moment(row['candidate'])}"
 
 
-def what_changed(row: Record) -> str:
+def change_of(row: Record) -> str:
     """Of a row of `regressions`, such as `30% slower since 12 March, from 1,000 to 700 tokens/s`."""
     if row["ratio"] is None:
-        return f"fails since {moment(row['candidate'])}"
+        return f"fails {since(row)}"
     text = f"{change(row['ratio'], row.get('metric'))} {since(row)}"
     before, after = (row.get(f"{side}_value") for side in ("baseline", "candidate"))
     if not (before and after):
@@ -163,9 +192,22 @@ def what_changed(row: Record) -> str:
     return f"{text}, from {rounded(before)} to {rounded(after)} {heading(row['metric']).lower()}"
 
 
+def changed_facts(*rows: Record) -> str:
+    """Each fact that changed in some row, by its commonest change.
+
+    >>> changed_facts({"what_changed": "driver 1 → 2; host a → b"}, {"what_changed": "driver 1 → 2; host a → c"})
+    'Changed: driver 1 → 2; host a → b (in 1 of 2).'
+    """
+    facts = Counter(fact for row in rows for fact in (row["what_changed"] or "").split("; ") if fact)
+    first: dict[str, str] = {}
+    for fact, n in facts.most_common():
+        first.setdefault(fact.split()[0], fact if n == len(rows) else f"{fact} (in {n:,} of {len(rows):,})")
+    return f"Changed: {rounded('; '.join(first.values()))}." if first else ""
+
+
 def change_point(row: Record) -> str:
     """Of a row of `change_points`, such as `30% slower since 12 March`."""
-    start = moment(row["changed_at"] or row["framework_version"])
+    start = moment(row["changed_at"] or row["label"])
     size = change(row["ratio"], row["metric"])
     drift = ", by a drift" if row["kind"] == "drift" else ""
     if row["is_open"]:

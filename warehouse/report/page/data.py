@@ -11,7 +11,6 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from warehouse.report.alerts import slowdowns
 from warehouse.report.content import wording
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.choice import Following, following
@@ -119,12 +118,27 @@ def _section(report: Report, asker: Asker, result: Result[Any], follows: Followi
 
 
 def _changes(asker: Asker, result: Result[Any]) -> list[Record]:
-    return [
-        {name: row[name] for name in ("series_id", "changed_at", "framework_version", "is_open", "is_worse")}
-        | {"says": wording.change_point(row)}
-        for call in asker.calls(result.entry)
-        for row in slowdowns.changes(asker, call)
-    ]
+    """The marks of a chart of histories: each change of level, and each failure that lasts."""
+    marks = []
+    for call in (
+        asker.calls(result.entry) if all(map(asker.is_shipped, ("change_points", "regressions"))) else ()
+    ):
+        changes = asker.records("change_points", call | {"per": "configuration"})
+        failures = asker.records("regressions", call | {"verdict": "ran then failed", "is_open": True})
+        told = [
+            (row, row["label"], row["is_open"] and row["is_worse"], wording.change_point(row))
+            for row in changes
+        ]
+        told += [
+            (row, row["candidate"].removesuffix(" (ingested)"), True, wording.change_of(row))
+            for row in failures
+        ]
+        marks += [
+            {"series_id": row["series_id"], "label": label, "isOpen": is_open}
+            | {"says": f"{text}. {wording.changed_facts(row)}".strip()}
+            for row, label, is_open, text in told
+        ]
+    return marks
 
 
 def _within_limit(result: Result[Any], follows: Following) -> tuple[list[Record], Counter[tuple[Any, ...]]]:

@@ -20,6 +20,7 @@ from warehouse.report.content import wording
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.choice import Following
 from warehouse.report.content.model import Report, Result
+from warehouse.report.content.notices import notices
 from warehouse.report.page.data import packed, page_data
 from warehouse.report.spec import CHART_COLUMNS, Section
 from warehouse.text.rounding import is_numeric, rounded_column, shortened
@@ -58,6 +59,7 @@ def as_page(report: Report, asker: Asker, followings: Mapping[str, Following]) -
         report=report,
         table_of=lambda result: _plain_table(report, result),
         wording=wording,
+        notices=notices,
         empty_warehouse=EMPTY_WAREHOUSE,
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from warehouse.ask.answers import EMPTY_WAREHOUSE
 from warehouse.report.content.model import AlertResult, Finding, Report, Result
+from warehouse.report.content.notices import notices
 from warehouse.report.content.wording import EXAMPLES, alert_line, code_parts, provenance, status_line
 from warehouse.report.spec import Section
 from warehouse.text.counting import counted
@@ -65,15 +66,17 @@ def _blocks(report: Report, rows: int) -> Iterator[str]:
 def _finding(finding: Finding) -> str:
     text = f"- **{markdown_text(finding.topic)}:** {markdown_text(shortened(finding.text, 1000))}"
     text += f" {_with_code(finding.next_step)}" if finding.next_step else ""
-    command = CONTROL.sub(" ", shlex.join(["tunehouse", *finding.command]))
-    return text + (f"\n{textwrap.indent(_code(command), '  ')}" if finding.command else "")
+    commands = (each for each in (finding.command, finding.accept_command) if each)
+    lines = "\n".join(CONTROL.sub(" ", shlex.join(["tunehouse", *each])) for each in commands)
+    return text + (f"\n{textwrap.indent(_code(lines), '  ')}" if lines else "")
 
 
 def _alert(alert: AlertResult, rows: int) -> Iterator[str]:
     yield f"- **{markdown_text(alert.title)}:** {alert.status} ({markdown_text(alert_line(alert))})"
-    yield from (f"  - {_paragraph(shortened(each.message, 400))}" for each in alert.incidents[:rows])
-    if alert.state == "fired" and len(alert.incidents) > rows:
-        yield f"  - {len(alert.incidents) - rows:,} more are in `{alert.result.csv_name}`."
+    told = notices(alert.incidents)
+    yield from (f"  - {_paragraph(shortened(notice.text, 400))}" for notice in told[:rows])
+    if alert.state == "fired" and (more := sum(len(notice.incidents) for notice in told[rows:])):
+        yield f"  - {more:,} more are in `{alert.result.csv_name}`."
 
 
 def _section(report: Report, result: Result[Section], rows: int) -> Iterator[str]:

@@ -20,6 +20,7 @@ CHART_COLUMNS = {
         "dtype",
         "series_id",
         "measured_on",
+        "label",
         "framework_version",
         "place",
         "value",
@@ -117,6 +118,11 @@ class Alert(Entry):
     next_step: str = ""
     # For `regressions`: go on firing for a slow-down until the rate is back.
     stays_open: bool = False
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        lasting = {"latest": False, "is_open": True} if self.stays_open else {}
+        return [call | lasting if call.get("latest") else call for call in super().calls]
 
     def named_columns(self) -> Iterator[tuple[str, str]]:
         yield from super().named_columns()

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 from warehouse.report.content.findings.evidence import Evidence, choice_of, runs
 from warehouse.report.content.model import CHOICE, Finding, Record, grouped
-from warehouse.report.content.wording import PLACEHOLDER_COLUMNS, change, moment, phrase, workload
+from warehouse.report.content.wording import (
+    PLACEHOLDER_COLUMNS,
+    change,
+    changed_facts,
+    phrase,
+    since,
+    workload,
+)
 from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded, shortened
 
@@ -39,21 +46,22 @@ def regressions(evidence: Evidence) -> Iterator[Finding]:
         how = f"got slower, {confirmed} confirmed by repeats" if confirmed else "may be slower"
         text = (
             f"{share(slower)} {how} ({runs(*slower)}). The worst {'confirmed ' if confirmed else ''}is "
-            f"{workload(worst)}: {change(worst['ratio'], worst['metric'])} since {moment(worst['candidate'])}."
-        )
+            f"{workload(worst)}: {change(worst['ratio'], worst['metric'])} {since(worst)}. {changed_facts(worst)}"
+        ).strip()
         yield evidence.finding(
             "Slower" if confirmed else "Unconfirmed",
             text,
             worst,
             is_bad=True,
             next_step="Find what changed." if confirmed else "Run these again, to tell a drop from noise.",
+            command=evidence.report.command("diff", worst["baseline_run_id"], worst["candidate_run_id"]),
             cost=sum(abs(1 - row["ratio"]) for row in slower) / len(compared),
         )
     if failing:
         one = failing[0]
         text = (
             f"{share(failing)} began to fail ({runs(*failing)}). {'One' if failing[1:] else 'It'} is "
-            f"{workload(one)}, which fails since {moment(one['candidate'])}."
+            f"{workload(one)}, which fails {since(one)}."
         )
         yield evidence.finding(
             "Failing",
@@ -68,7 +76,11 @@ def regressions(evidence: Evidence) -> Iterator[Finding]:
         text = f"None {of_all} got slower or began to fail ({runs(*compared)})."
         yield evidence.finding("Regressions", text, compared[0], choice={}, next_step="Nothing to do.")
     if has_all and not (compared or judged):
-        ways = {"version": "under two versions", "date": "on two days"}
+        ways = {
+            "version": "under two versions",
+            "date": "on two days",
+            None: "on two days or under two versions",
+        }
         tried = dict.fromkeys(ways[call["across"]] for section in evidence.sections for call in section.bound)
         text = f"Nothing to compare yet: no configuration in this report has runs {' or '.join(tried)}."
         yield evidence.finding("Regressions", text, next_step="Run a configuration again, and ingest it.")

@@ -300,16 +300,16 @@ KINDS.set("history", (section, all) => {
   const drawOne = (unordered, width) => {
     const rows = sorted(section, unordered, "place");
     const [first] = rows;
-    const versions = rows.map((row) => row.framework_version ?? "unknown");
+    const versions = rows.map((row) => row.label);
     const xOf = (row) => row.measured_on ?? rows.indexOf(row);
     const says = (row) =>
-      `${[row.measured_on, row.framework_version].filter(Boolean).join(" · ")}\n` +
+      `${[...new Set([row.label, row.framework_version, row.git_commit?.slice(0, 7)])].filter(Boolean).join(" · ")}\n` +
       (isNumber(row.value) ? `${cellText(section, row, "value")} ${headingOf(row.metric).toLowerCase()}` : "no rate") +
       ` (${counted(row.n_runs, "run")}${row.n_failed ? `, ${row.n_failed} failed` : ""})`;
     const [measured, failed] = [rows.filter((row) => isNumber(row.value)), rows.filter((row) => row.value === null && row.n_failed)];
     const changes = section.changesOf.get(first.series_id) ?? [];
-    const start = (change) => (first.measured_on ? change.changed_at : versions.indexOf(change.framework_version));
-    const tint = (change) => (change.is_worse && change.is_open ? RED : MUTED);
+    const start = (change) => (first.measured_on ? change.label : versions.indexOf(change.label));
+    const tint = (change) => (change.isOpen ? RED : MUTED);
     const traces = [
       { mode: "lines+markers", meta: first.series_id, x: measured.map(xOf), y: measured.map((row) => row.value), line: { color: BLUE, width: 1.5 },
         marker: { size: rows.length > 40 ? 3 : 6 }, ...hover(measured.map(says)) },
@@ -317,7 +317,7 @@ KINDS.set("history", (section, all) => {
     ];
     const layout = {
       width, height: width > 700 ? 260 : 190,
-      xaxis: first.measured_on ? timeAxis("Day", rows.map(xOf), width - 68) : textAxis("Version", versions, width - 68),
+      xaxis: first.measured_on ? timeAxis("Day", rows.map(xOf), width - 68) : textAxis("Version or commit", versions, width - 68),
       yaxis: axis(headingOf(first.metric), { range: [0, extent([0, ...measured.map((row) => row.value)])[1] * 1.1 || 1], nticks: 5 }),
       shapes: changes.map((change) => rule({ color: tint(change), width: 1.5 }, { x0: start(change), x1: start(change), yref: "paper", y0: 0, y1: 1 })),
     };
