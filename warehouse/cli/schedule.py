@@ -1,17 +1,17 @@
 """`schedule`."""
 
 import os
+import shlex
 from datetime import datetime
 from pathlib import Path
 
 import click
 
 from ingest.errors import UsageError
-from ingest.files.discover import STDIN, absolute
 from warehouse.api import Warehouse
 from warehouse.cli.common import tell, with_engine, with_warehouse
-from warehouse.report.schedule import SCHEDULERS, Job, entry
-from warehouse.store.state import IngestState
+
+SCHEDULERS = ("cron", "systemd", "scrontab", "github", "airflow", "pull-request")
 
 
 @click.command()
@@ -42,6 +42,10 @@ from warehouse.store.state import IngestState
 @click.option(
     "--log", metavar="FILE", type=click.Path(dir_okay=False), help="Append the output to this file."
 )
+@click.option("--benchmark", metavar="COMMAND", help="For pull-request: the training command to measure.")
+@click.option(
+    "--branch", metavar="NAME", default="main", help="For pull-request: the baseline. Default: main."
+)
 @click.option("--queries", metavar="DIR", type=click.Path(), help="A folder of your own saved queries.")
 @with_engine
 @with_warehouse
@@ -54,14 +58,29 @@ def schedule(
     out: str,
     env_file: str | None,
     log: str | None,
+    benchmark: str | None,
+    branch: str,
 ) -> None:
     """Print a scheduler's entry for a daily ingest, check and report.
 
-    It installs nothing. The default scheduler is cron; `github` is GitHub Actions.
+    It installs nothing. The default scheduler is cron; `github` is GitHub Actions. `pull-request` prints a GitHub
+    workflow that measures each pull request and runs `gate` on it.
     """
+    from ingest.files.discover import STDIN, absolute
     from warehouse.report.page.folder import ReportFolder
     from warehouse.report.reporting import load_spec, query_options
+    from warehouse.report.schedule import Job, entry, gate_workflow
+    from warehouse.store.state import IngestState
 
+    if scheduler == "pull-request":
+        if sources or spec or env_file or log:
+            raise UsageError(
+                "pull-request ingests nothing else and writes no report. It takes --benchmark and --branch."
+            )
+        click.echo(gate_workflow(warehouse.address, _words(benchmark or ""), branch), nl=False)
+        return
+    if benchmark:
+        raise UsageError("--benchmark goes with: tunehouse schedule pull-request")
     if STDIN in sources:
         raise UsageError("A scheduled job has no standard input. Give --source a file or a folder.")
     if not sources and not IngestState.of(warehouse.snapshot()).roots:
@@ -74,7 +93,7 @@ def schedule(
     address = ["--spark-address", warehouse.spark_address] if warehouse.spark_address else []
     job = Job(
         at.time(),
-        warehouse.path,
+        warehouse.address,
         [absolute(source) if ":" in source else str(_absolute(source)) for source in sources],
         [*([str(_absolute(spec))] if spec else []), *query_options(warehouse), *address],
         _absolute(out),
@@ -85,6 +104,16 @@ def schedule(
     click.echo(entry(scheduler, job), nl=False)
     if os.environ.get(variable) and not env_file and scheduler not in ("github", "airflow"):
         tell(f"{scheduler} will not see {variable}. Put it in a file, and give that with --env-file.")
+
+
+def _words(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"--benchmark is not a command: {error}.") from None
+    if not words or {"&&", "||", "|", ";", ">"} & set(words):
+        raise UsageError('Give one command to measure, or a script: --benchmark "python train.py"')
+    return words
 
 
 def _absolute(path: str | Path) -> Path:

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from tests.support import run, write_rows
 from warehouse import Warehouse
@@ -88,10 +89,26 @@ def test_systemd_reads_the_units_and_the_command(schedule, tmp_path):
     assert "ingested=$$?" in units[0].read_text()
 
 
-def test_actionlint_accepts_the_workflow(schedule):
-    command = [linter("actionlint"), "-"]
-    done = subprocess.run(command, input=schedule("github"), capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout
+def test_actionlint_accepts_the_workflows(schedule, cli):
+    gate = cli(
+        "schedule", "pull-request", "--benchmark", "python train.py --name 'a b'", "--warehouse", "data"
+    )
+    for workflow in (schedule("github"), gate.stdout):
+        done = subprocess.run(
+            [linter("actionlint"), "-"], input=workflow, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout
+
+
+def test_a_pull_requests_names_reach_its_commands_only_as_variables(cli, home):
+    text = cli(
+        "schedule", "pull-request", "--benchmark", "python 'my train.py'", "--branch", "re: lease"
+    ).stdout
+    workflow = yaml.safe_load(text)
+    measure, gate = (step["run"] for step in workflow["jobs"]["gate"]["steps"][1:])
+    assert """--set "git_branch=$BRANCH" -- python 'my train.py' """ in measure
+    assert """--baseline 'git_branch=re: lease' --candidate "git_commit=$COMMIT" """ in gate
+    assert "${{" not in measure + gate
 
 
 def test_the_dag_holds_the_paths_as_they_are(schedule, home):
@@ -112,6 +129,9 @@ def test_the_dag_holds_the_paths_as_they_are(schedule, home):
         (["--source", "results", "--at", "25:00"], "--at"),
         (["--source", "results", "--spec", "none.toml"], "the spec cannot be read"),
         (["--source", "results", "--out", "results"], "do not belong to a report"),
+        (["pull-request"], "Give one command"),
+        (["pull-request", "--benchmark", "make && ./train"], "Give one command"),
+        (["pull-request", "--benchmark", "train ${{ x }}"], "cannot be given"),
         (["airflow", "--source", "results", "--log", "log"], "keeps its own logs"),
     ],
 )

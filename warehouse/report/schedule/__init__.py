@@ -1,6 +1,6 @@
-"""The entries that make a scheduler run ingest, check and report. Nothing here installs or runs anything."""
+"""The entries that make a scheduler run ingest, check and report, or the gate. Nothing is installed or run."""
 
-from warehouse.report.schedule.entries import SCHEDULERS, entry
+from warehouse.report.schedule.entries import entry, gate_workflow
 from warehouse.report.schedule.job import Job
 
-__all__ = ["SCHEDULERS", "Job", "entry"]
+__all__ = ["Job", "entry", "gate_workflow"]

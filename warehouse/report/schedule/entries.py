@@ -2,14 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ingest.errors import UsageError
-from warehouse.report.schedule.job import Job
+from warehouse.report.schedule.job import Job, program
 
-SCHEDULERS = ("cron", "systemd", "scrontab", "github", "airflow")
 # What each scheduler changes inside any quotes.
 _UNQUOTABLE = {"cron": "\\", "scrontab": "$", "github": "${{"}
 # Debian's cron refuses a longer command.
@@ -33,13 +33,28 @@ def _for_systemd(script: str) -> str:
 
 def entry(scheduler: str, job: Job) -> str:
     words = [*job.base, *(word for step in job.steps.values() for word in step), job.env_file, job.log]
+    _check_quotable(scheduler, words)
+    if scheduler in ("github", "airflow") and (job.env_file or job.log):
+        raise UsageError(f"{scheduler} keeps its own logs and secrets. Leave out --log and --env-file.")
+    return _rendered(scheduler, job=job)
+
+
+def gate_workflow(warehouse: str, benchmark: list[str], branch: str) -> str:
+    """A GitHub workflow that measures each push to `branch`, and sets each pull request against it."""
+    base = [*program(), "--warehouse", warehouse]
+    _check_quotable("github", [*base, *benchmark, branch])
+    return _rendered("pull-request", base=shlex.join(base), benchmark=shlex.join(benchmark), branch=branch)
+
+
+def _check_quotable(scheduler: str, words: Iterable[object]) -> None:
     for word in map(str, filter(None, words)):
         if not word.isprintable() or _UNQUOTABLE.get(scheduler, "\0") in word:
             raise UsageError(
-                f"{scheduler} cannot be given {word!r} safely. Use a path without special characters."
+                f"{scheduler} cannot be given {word!r} safely. Leave out its special characters."
             )
-    if scheduler in ("github", "airflow") and (job.env_file or job.log):
-        raise UsageError(f"{scheduler} keeps its own logs and secrets. Leave out --log and --env-file.")
+
+
+def _rendered(template: str, **values: object) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=StrictUndefined,
@@ -52,4 +67,4 @@ def entry(scheduler: str, job: Job) -> str:
         # For printable text, JSON is also valid as YAML and as Python.
         "literal": lambda value: json.dumps(value, ensure_ascii=False),
     }
-    return templates.get_template(f"{scheduler}.jinja").render(job=job)
+    return templates.get_template(f"{template}.jinja").render(values)

@@ -17,7 +17,7 @@ def program() -> list[str]:
 @dataclass(frozen=True)
 class Job:
     at: time
-    warehouse: Path
+    warehouse: str
     sources: list[str]
     # The spec, if any, and the options of `report`.
     report_arguments: list[str]
@@ -28,7 +28,7 @@ class Job:
 
     @property
     def base(self) -> list[str]:
-        return [*program(), "--warehouse", str(self.warehouse)]
+        return [*program(), "--warehouse", self.warehouse]
 
     @property
     def steps(self) -> dict[str, list[str]]:
