@@ -94,6 +94,8 @@ _OPENINGS = (
     ),
     *("Bearer ", "Basic ", "login ", "hooks.slack", "://"),
 )
+_ZEROS = str.maketrans("123456789", "0" * 9)
+_OPENINGS_IN_ZEROS = [opening.translate(_ZEROS) for opening in _OPENINGS]
 _NAME_ENDS = [
     *((word, re.compile(rf"""{word}[_\d]{{0,3}}[\\"' =:]""")) for word in _ENDINGS),
     *((word, re.compile(word)) for word in _ANYWHERE),
@@ -145,8 +147,14 @@ def redacted(text: str) -> str:
     >>> redacted("train.py --hub-token abc123 --tokenizer gpt2 https://me:pw@example.org")
     'train.py --hub-token [withheld] --tokenizer gpt2 https://[withheld]@example.org'
     """
-    if any(opening in text for opening in _OPENINGS):
-        text = re.sub(TOKEN, _withheld, text)
+    # The lines of a log differ mostly in their digits, so a few stand for all.
+    shapes = "\n".join(set(text.translate(_ZEROS).split("\n")))
+    if any(opening in shapes for opening in _OPENINGS_IN_ZEROS):
+        return _without_named(re.sub(TOKEN, _withheld, text))
+    return text if _without_named(shapes) == shapes else _without_named(text)
+
+
+def _without_named(text: str) -> str:
     lower = text.lower()
     if not any(word in lower and pattern.search(lower) for word, pattern in _NAME_ENDS):
         return text
