@@ -118,7 +118,8 @@ def speed_groups(cells: Mapping[str, Iterable[str]], target: Target) -> list[Gro
     is_open = (name for name in cells if target(name) in ("settings", "extra") and not _NO_RUN.search(name))
     names = [name for name in is_open if any(map(is_speed, cells[name]))]
     return [
-        Group(_facts(name) if names[1:] else read_label(name).facts, {name: ("Throughput", "")}) for name in names
+        Group(_facts(name) if names[1:] else read_label(name).facts, {name: ("Throughput", "")})
+        for name in names
     ]
 
 

@@ -15,12 +15,21 @@ PAGES = {
         "- **Model**: Llama 3.1 8B\n- Hardware: 4x L40S\n- Sequence length: 4,096\n\n" + RESULTS,
         ("llama3.1-8b", "L40S", 4, 4096),
     ),
-    "setup_beside": (f"## Speed\n{RESULTS}\n## Machine\n|Part|Detail|\n|-|-|\n|GPU|L4|\n", (None, "L4", None, None)),
+    "setup_beside": (
+        f"## Speed\n{RESULTS}\n## Machine\n|Part|Detail|\n|-|-|\n|GPU|L4|\n",
+        (None, "L4", None, None),
+    ),
     "requirements": (f"## Speed\n{RESULTS}\n## Requirements\n- GPU: A100\n", (None, None, None, None)),
-    "two_values": (f"- GPU: L4\n- GPU: T4\n- Sequence length: 512 or more\n\n{RESULTS}", (None, None, None, None)),
+    "two_values": (
+        f"- GPU: L4\n- GPU: T4\n- Sequence length: 512 or more\n\n{RESULTS}",
+        (None, None, None, None),
+    ),
     "nearest": (f"- GPU: L4\n## Speed\n- GPU: T4\n\n{RESULTS}", (None, "T4", None, None)),
     "heading_first": (f"- GPU: L4\n## On H200\n{RESULTS}", (None, "H200", None, None)),
-    "own_counts": ("- GPUs: 8x H200\n\n" + RESULTS.replace(" a ", " DDP (2 GPU) "), (None, "H200", None, None)),
+    "own_counts": (
+        "- GPUs: 8x H200\n\n" + RESULTS.replace(" a ", " DDP (2 GPU) "),
+        (None, "H200", None, None),
+    ),
     "odd_row": (RESULTS + "| b | see below |\n", (None, None, None, None)),
 }
 NO_RESULTS = {
@@ -43,7 +52,9 @@ def walked(tmp_path_factory):
         (tree / name).write_text(text)
     warehouse = Warehouse(tree.parent / "warehouse")
     result = warehouse.ingest(tree)
-    runs = warehouse.sql("SELECT path, model, gpu_model, num_gpus, seq_len FROM runs JOIN sources USING (source_id)")
+    runs = warehouse.sql(
+        "SELECT path, model, gpu_model, num_gpus, seq_len FROM runs JOIN sources USING (source_id)"
+    )
     return result, runs.rows()
 
 

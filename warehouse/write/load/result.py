@@ -123,7 +123,8 @@ class IngestResult:
         yield from self.notes
         paths: dict[str, list[str]] = {}
         for file in self.files:
-            for note in file.notes:
+            # Nothing is lost with a page of which no row is a run.
+            for note in file.notes if verbose or file.rows_read or file.format != "markdown" else ():
                 paths.setdefault(note, []).append(file.path)
         notes = [f"{_some(files)}: {note}" for note, files in paths.items()]
         yield from notes if verbose else _first_few(notes, "notes", _FEW if self.skipped else 2 * _LISTED)

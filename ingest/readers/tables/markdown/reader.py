@@ -167,8 +167,7 @@ def _summaries(tables: list[_Table], headers: Headers) -> Iterator[_Table]:
                     # Few digits may be equal by chance.
                     and (
                         len(results(run)[0][1].strip("0.")) >= 4
-                        or (run.items() <= other.items()
-                        and "model" in run)
+                        or (run.items() <= other.items() and "model" in run)
                     )
                     for size, other in holders[results(run)[0]][:_MOST_EQUAL]
                 )

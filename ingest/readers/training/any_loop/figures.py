@@ -24,7 +24,7 @@ SPEEDS = (
 )
 
 _COUNTER = re.compile(
-    rf"(?<![^\W_])(?<![_/])(?P<word>{COUNTER})['\"]?[ :=(\[]{{0,4}}(?P<at>#)"
+    rf"(?<![^\W_])(?<![_/])(?P<word>{COUNTER})(?:\(train\))?['\"]?[ :=(\[]{{0,4}}(?P<at>#)"
     r"(?P<total> ?(?:/|of) ?#)?(?! ?(?:m?s\b|%|:#))"
     rf"|(?P<before>#) ?/ ?# (?P<after>{COUNTER})\b|epoch\W{{0,3}}#(?:/#)?\]?[:,]? ?\[ ?(?P<within>#)/#\]"
 )
@@ -139,7 +139,9 @@ def read_shape(text: str, names: Names = ()) -> Shape:
         return shape
     # What stands in brackets or before a colon and a space is mostly the logger's own.
     opening = re.sub(r"\S*\.py\S*|\S*/\S+/\S*", "", opening)[-40:]
-    if _NOT_TRAINING.search(opening) or (is_evaluation and "loss" not in shape.figures):
+    if _NOT_TRAINING.search(opening) or (
+        is_evaluation and shape.figures.keys().isdisjoint(("loss", "elapsed"))
+    ):
         return Shape()
     shape.shows_training = bool(
         re.search(r"(?<![a-z])(?:train(?:ing)?(?![a-z.])|lr\b|learning.rate|grad)", text)
@@ -182,7 +184,7 @@ def _meaning(label: str, unit: str, names: dict[str, tuple[str, float]]) -> tupl
     seconds = next((_TIME_UNITS[word] for word in reversed(words) if word in _TIME_UNITS), None)
     if given := names.get(header_key(label)) or names.get(header_key(unit)):
         name = _MAPPED.get(given[0], given[0])
-        return name, given[1] * ((seconds or 1.0) if name == "step_seconds" else 1.0)
+        return name, given[1] * ((seconds or 1.0) if name in ("step_seconds", "elapsed") else 1.0)
     if _NOT_TRAINING.search(label):
         return None
     if unit == _CLOCK:

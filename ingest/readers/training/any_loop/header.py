@@ -24,7 +24,9 @@ _KEYS = {
 }
 _NAMES: dict[str, str | None] = {key: name for name, keys in _KEYS.items() for key in keys.split()}
 # Every line of interest holds one of these.
-HINT = r"(?i)model|path|_dir|gpu|device|nvidia|tesla|size|seq|accum|dtype|precision|tokens.per|nnodes|processes"
+HINT = (
+    r"(?i)model|path|_dir|gpu|device|nvidia|tesla|size|seq|accum|dtype|precision|tokens.per|nnodes|processes"
+)
 _PAIR = re.compile(
     r"""(?<![\w.])(?P<key>[A-Za-z][\w]{0,40}(?: [A-Za-z]{1,12}){0,4})['"]?"""
     r"""(?: ?[:=] *| \.{3,} )(?:PosixPath\()?['"]?"""

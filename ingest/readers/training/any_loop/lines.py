@@ -17,6 +17,9 @@ MAY_BE_STEP = rf"""(?i)\b{COUNTER}['"]?[ :=(\[]{{0,12}}\d|\d/ *\d+(?: \[|\]| {CO
 _PAIR = (
     r"^(?:\[\w+\]:?|\d+:)?\s+[A-Za-z][\w/ ().@-]*(?:=|: ) *[-+]?(?:[\d.,]+(?:[eE][-+]?\d+)?|nan) ?[\w/%]*\s*$"
 )
+_PAIRS = r"^\s+[A-Za-z][\w/ ]*(?:=|: ) *\d[^,;|]*[,;|]"
+# In a script that prints its own source.
+_COMMENT = r"(?:^|\s)# [A-Za-z]"
 _END = r"(?i)^\W*(?:total )?training (?:time|took|(?:finished|completed?|done) in):? +([\d.]+) ?s(?:ec\w*)?\b\W*$"
 _MEMORY = r"^(?:\| )?Memory [uU]sed *: ([\d.]+) GB"
 _LONGEST, _MOST_HEADER_LINES = 8000, 5000
@@ -47,10 +50,14 @@ def find_lines(document: Document, names: Names) -> Lines:
         )
         if is_unended and lines["text"].tail(1).str.contains(r"[\d.,]$").any():
             lines = lines.head(-1)
-        is_pair = TEXT.str.contains(_PAIR) & ~TEXT.str.contains(rf"(?i)^\W*{COUNTER}\W+\d+\s*$")
+        is_pair = (TEXT.str.contains(_PAIR) & ~TEXT.str.contains(rf"(?i)^\W*{COUNTER}\W+\d+\s*$")) | (
+            TEXT.str.contains(_PAIRS) & ~TEXT.str.contains(f"{MAY_BE_STEP}|(?i:epoch)")
+        )
         lines = lines.with_columns(is_pair=is_pair, block=(~is_pair).cum_sum().cast(pl.Int64) + blocks)
         blocks += lines.height
-        is_wanted = TEXT.str.contains(f"{MAY_BE_STEP}|epoch") & ~pl.col("is_pair")
+        is_wanted = (
+            TEXT.str.contains(f"{MAY_BE_STEP}|epoch") & ~pl.col("is_pair") & ~TEXT.str.contains(_COMMENT)
+        )
         # The first lines may go on with the last block of those before.
         is_wanted = is_wanted.any().over("block") | pl.col("is_pair").cum_min()
         frames.append(_figures(lines.filter(is_wanted), names, found.labels))

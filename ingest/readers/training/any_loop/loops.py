@@ -62,6 +62,6 @@ LOOPS = (
         r"\| tok/sec: [\d,]+ \| (?:bf16_)?mfu: ",
         {"tok/sec": ("job_rate", 1.0), "dt": ("step_seconds", 1.0)},
     ),
-    Loop(None, r"train_time:\d+ms step_avg:", {"train_time": ("elapsed", 1e-3)}),
+    Loop(None, r"train_time:[\d.]+m?s step_avg:", {"train_time": ("elapsed", 1.0)}),
 )
 OWN_LOOP = Loop(None, "")

@@ -84,9 +84,11 @@ def settle_bare_time(run: Run) -> None:
         return
     every = run.usual(_STEP.diff().replace(0, None)) or 1
     clocked = run.usual(_per_step("clock_seconds"))
-    is_steep = (run.usual(seconds.diff()) or 0) * _FIRST > usual or "elapsed" in label
+    # Three step times may rise by chance, but hardly by the same amount.
+    rises = run.steps.head(_FIRST).select(_per_step("some_seconds")).to_series().drop_nulls().to_list()
+    is_steady = len(rises) > 4 or all(_near(rise, rises[-1], 0.3) for rise in rises)
     rate = run.usual(pl.coalesce("job_rate", "some_rate", "device_rate"))
-    if run.grows("some_seconds") and is_steep:
+    if run.grows("some_seconds") and (is_steady or "elapsed" in label):
         run.put(elapsed=pl.coalesce("elapsed", seconds))
     elif every == 1 or _near(usual, clocked, 0.3):
         run.put(step_seconds=seconds)
@@ -94,6 +96,8 @@ def settle_bare_time(run: Run) -> None:
         run.put(step_seconds=seconds / pl.when(_STEP.diff() > 0).then(_STEP.diff()))
     elif clocked or run.has("steps_per_second"):
         return
+    elif label == "dt":
+        run.put(step_seconds=seconds)
     elif rate and _is_round(rate * usual) != _is_round(rate * usual / every):
         run.put(step_seconds=seconds if _is_round(rate * usual) else seconds / every)
     else:
@@ -110,14 +114,20 @@ def _is_round(tokens: float) -> bool:
 
 def sum_passes(run: Run) -> None:
     """Where lines count both passes and steps, their time is that of one pass."""
-    span = run.steps.head(50 * _FIRST).filter(_STEP.diff() > 0).select(_per_step("passes").median()).item()
-    if not span or span <= 1:
+    if not run.has("passes"):
+        return
+    ends = run.steps.head(50 * _FIRST).filter(_STEP.diff() > 0)
+    span = ends.select(pl.coalesce(_per_step("passes").median(), (pl.col("passes") / _STEP).first())).item()
+    if span is None and run.steps["passes"].n_unique() > 1:
+        run.put(step_seconds=_NONE)
+    if not span or round(span) <= 1:
         return
     is_last = (_STEP.diff() > 0).fill_null(False)
     step = is_last.shift().fill_null(False).cum_sum()
     if run.steps.select((pl.col("passes").diff() > 1).any()).item() and run.has("step_seconds"):
         run.doubt("its step time is worked out from the passes that it logs, which are not all")
-    run.put(step_seconds=pl.col("step_seconds").mean().over(step) * span)
+    is_of_step = pl.col("passes") > pl.col("passes").max() - span
+    run.put(step_seconds=pl.col("step_seconds").filter(is_of_step).mean().over(step) * span)
     run.steps = run.steps.filter(is_last)
     run.facts["grad_accum"] = round(span)
 
@@ -197,6 +207,8 @@ def settled(run: Run) -> pl.DataFrame:
     return run.steps.select(
         *("source_line", "logged_seconds", "bar_seconds", "shown_seconds", "clock_tick"),
         progress="step",
+        # A line's time may stand for the steps since the line before, but step 0 has none before it.
+        steps_since=pl.when(_STEP == 0).then(1),
         logged_loss="loss",
         elapsed_seconds="elapsed",
         logged_job_rate="job_rate",

@@ -19,7 +19,7 @@ FIGURES = (
         "clock_tick",
     ),
     *("logged_job_rate", "logged_device_rate", "logged_sample_rate", "tokens_seen", "logged_tflops"),
-    *("logged_mfu_pct", "logged_memory_gib", "is_warmup"),
+    *("logged_mfu_pct", "logged_memory_gib", "is_warmup", "steps_since"),
 )
 _WRITTEN = TEXT.str.split(STEP).list.last().str.split(" ")
 _FIELDS = {

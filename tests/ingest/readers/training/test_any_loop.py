@@ -142,6 +142,38 @@ RIGHT = {
         lines(lambda n: "\n".join(f"step {n} loss {r}.{n} step_time 0.8{r}1s" for r in (0, 1))),
         {"step_seconds": 0.801, "n_steps": 7},
     ),
+    "first_step": (
+        lines(lambda n: f"iter {n}: loss 4.{n}, time {2000 if n else 25000}ms, mfu 30%", (0, 10, 20)),
+        {"runtime_seconds": 65},
+    ),
+    "one_step_of_passes": (
+        lines(lambda n: f"Ep 1 | iter {n} | step {1 + n // 8}: loss 1.{n} | iter time: 125 ms", range(1, 10)),
+        {"step_seconds": 0.5},
+    ),
+    "clock_beside_validation": (
+        lines(lambda n: f"step:{n}/80 val_loss:4.{n} train_time:{30 + n * 0.4:.1f}s step_avg:1ms", TENTHS),
+        {"step_seconds": 0.4},
+    ),
+    "late_total": (
+        lines(lambda n: f"step {n} loss 5.{n} time {9000 + 2.25 * n}s", range(900, 904)),
+        {"step_seconds": 2.25},
+    ),
+    "dt": (lines(lambda n: f"step {n} | loss: 6.{n} | dt: 29ms", TENTHS), {"step_seconds": 0.029}),
+    "word_in_brackets": (
+        lines(lambda n: f"Iter(train) [{n}/99]  eta: 0:56:54  time: 2.9  loss: 0.{n}", TENTHS, 2.9),
+        {"step_seconds": 2.9},
+    ),
+    "speed_below": (
+        lines(
+            lambda n: f"\titers: {n}, epoch: 1 | loss: 0.{n}\n\tspeed: 0.058s/iter; left time: 90.8s", TENTHS
+        ),
+        {"step_seconds": 0.058},
+    ),
+    "listed_gpu": (
+        "    # train from step 10, 5 ms\n|   0  NVIDIA H200          Off |   0000\n"
+        + lines(lambda n: f"step {n} loss 7.{n} dt 92ms"),
+        {"gpu_model": "H200", "num_gpus": None},
+    ),
     "stamps": (lines(lambda n: f"step {n}/80 loss {n}.1", TENTHS, seconds=0.6), {"step_seconds": 0.6}),
     "recorded_number": (recorded(lambda n: f"Step: {n}"), {"step_seconds": 0.25}),
     "recorded_tenth": (recorded(lambda n: f"epoch 1 step {n}", TENTHS, 0.05), {"step_seconds": 0.05}),
@@ -188,7 +220,7 @@ def loaded(tmp_path_factory):
     for name, text in ({name: text for name, (text, _) in RIGHT.items()} | NO_RUNS).items():
         (tree / name).mkdir(parents=True)
         # Logs with the same steps would be copies of one run.
-        (tree / name / "out.txt").write_text(text.replace("loss 1.9", f"loss {len(name)}{ord(name[2])}."))
+        (tree / name / "out.txt").write_text(text.replace("loss 1.9", f"loss {len(name)}{ord(name[-1])}."))
     warehouse = Warehouse(tree.parent / "warehouse")
     result = warehouse.ingest(tree)
     runs = warehouse.sql(
