@@ -5,9 +5,7 @@ from warehouse.store.snapshot import FORMAT, Snapshot
 
 
 def deriving_code() -> str:
-    return checksum_of(
-        "queries", "warehouse/write", "warehouse/predict", "ingest/schema", "ingest/vocabulary"
-    )
+    return checksum_of("queries", "warehouse/write", "ingest/schema", "ingest/vocabulary")
 
 
 def is_outdated(snapshot: Snapshot) -> bool:

@@ -76,9 +76,8 @@ def follow_upgrade(draft: "Draft", notify: Notify) -> None:
             )
 
 
-def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = False) -> Snapshot:
+def commit(draft: "Draft", action: str, notify: Notify) -> Snapshot:
     from warehouse.engine import kept, shell_file
-    from warehouse.predict import refit
     from warehouse.store.cleanup import clean_up
     from warehouse.store.compaction import compact
     from warehouse.write.checks import failed_checks
@@ -88,7 +87,6 @@ def commit(draft: "Draft", action: str, notify: Notify, fit_may_wait: bool = Fal
     follow_upgrade(draft, notify)
     compact(draft)
     derive(draft)
-    refit(draft, fit_may_wait)
     changed = [name for name, parts in draft.tables.items() if parts != draft.base.parts(name)]
     if failures := failed_checks(draft.snapshot(), changed):
         raise TunehouseError("\n".join(["The result failed its checks, so nothing was changed.", *failures]))

@@ -57,7 +57,7 @@ def ingest(root: Path, request: Request, notify: Notify) -> IngestResult:
         if not request.dry_run:
             if loaded and loaded.is_news and not is_refused:
                 action = f"ingest {counted(len(result.files), 'file')}"
-                result.snapshot = commit(loaded.draft, action, notify, fit_may_wait=True).number
+                result.snapshot = commit(loaded.draft, action, notify).number
             elif base.number and not is_refused and not shell_file.is_fresh(base):
                 shell_file.write(base)
             if result.snapshot:
