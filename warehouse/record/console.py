@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 _LONGEST_LINE = 1 << 16
 # A redrawing, a blank line, or a bar that is wiped with spaces.
 _BREAKS = re.compile(r"[\r\n](?:[ \t]*[\r\n])*")
-_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a]")
+# With these, a reader would take the file for a binary one.
+_CONTROL = bytes([*range(8), *range(14, 27)])
 
 
 def stamp(moment: float) -> str:
@@ -69,7 +70,7 @@ class Console:
     def _record(self, lines: bytes, moment: float) -> None:
         if not lines or lines.isspace():
             return
-        text = _CONTROL.sub("", lines.decode(errors="replace"))
+        text = lines.translate(None, _CONTROL).decode(errors="replace")
         if "\r" in text:
             text = _BREAKS.sub("\n", f"\n{text}\n")
         opening = f"{stamp(moment)} "
