@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from ingest.vocabulary.headers import map_key, meaning
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # The first key of a record, and the version of its layout.
 SIGNATURE, VERSION = "tunehouse_recording", 1
 RECORD, CONSOLE, SAMPLES = "run.json", "console.log", "gpus.csv"
@@ -18,6 +21,15 @@ def of_task(name: str, task: int) -> str:
     ('run.json', 'run.2.json')
     """
     return name.replace(".", f".{task}.") if task else name
+
+
+def name_of(key: str) -> str:
+    """The column or the setting that a key of `--set` or `--vary` means.
+
+    >>> name_of("mbs"), name_of("Flash-Attention")
+    ('micro_batch_size', 'flash_attention')
+    """
+    return found.column if (found := meaning("runs", key)) else map_key(key)
 
 
 def options_of(command: Sequence[str]) -> dict[str, str]:
@@ -42,9 +54,9 @@ class Recording:
     command: list[str]
     # In Unix seconds.
     started_at: float
-    # What `--set`, `--vary` and `--from` gave, and the places in `command` that hold such a value.
+    # What `--set`, `--vary` and `--from` gave, and the command before they were filled in.
     given: dict[str, str] = field(default_factory=dict)
-    filled: list[int] = field(default_factory=list)
+    template: list[str] = field(default_factory=list)
     # Equal for the runs of a sweep that are repeats of each other.
     key: str | None = None
     host: str | None = None

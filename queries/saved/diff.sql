@@ -38,7 +38,7 @@ names AS (
         UNION ALL
         SELECT 4, unnest(map_keys(extra)) FROM picked
     ) AS listed
-    WHERE name <> 'wall_seconds'
+    WHERE name NOT IN ('wall_seconds', 'given')
 ),
 
 differences AS (

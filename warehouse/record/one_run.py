@@ -111,7 +111,7 @@ def _opening_record(variant: Variant, secrets: Secrets, name: str, key: str | No
         command,
         time.time(),
         given=redacted_map(variant.given),
-        filled=list(variant.filled),
+        template=secrets.arguments(variant.template),
         key=key,
         host=socket.gethostname(),
         process=os.getpid(),

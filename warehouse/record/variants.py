@@ -14,11 +14,11 @@ from ingest.errors import UsageError, did_you_mean
 from ingest.schema.runs import CONFIGURATION
 from ingest.vocabulary.config_keys import whole_number
 from ingest.vocabulary.headers import is_extra, map_key, meaning
+from ingest.vocabulary.recording import PLACEHOLDER, name_of
 from ingest.vocabulary.redaction import redacted_map
 from warehouse.record.code import script_of
 
 MOST_RUNS = 10_000
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _CONFIGURATION = {column.name: column for column in CONFIGURATION}
 _BATCH = {"micro_batch_size", "batch_size", "global_batch_size", "grad_accum"}
 # A pass needs more memory with each of these, and without checkpointing.
@@ -37,8 +37,8 @@ class Variant:
     # All that the user says of it, and the part that tells it from the other variants.
     given: Values = field(default_factory=dict)
     varied: Values = field(default_factory=dict)
-    # The places in `command` where a value was filled in.
-    filled: tuple[int, ...] = ()
+    # The command before the values were filled in.
+    template: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -51,13 +51,9 @@ class Variant:
         return is_alike and own != theirs and all(own[name] >= theirs[name] for name in own)
 
 
-def _column(key: str) -> str:
-    return found.column if (found := meaning("runs", key)) else map_key(key)
-
-
 def _sizes(values: Values) -> tuple[dict[str, int], Values]:
     """The values that make a pass need more memory as they grow, and the others."""
-    rest = {_column(key): value for key, value in values.items()}
+    rest = {name_of(key): value for key, value in values.items()}
     sizes = {name: size for name in _SIZES if (size := whole_number(rest.get(name)))}
     if (switch := rest.get(_CHECKPOINTING, "").lower()) in (*_ON, *_OFF):
         sizes[_CHECKPOINTING] = switch in _OFF
@@ -75,7 +71,7 @@ def variants_of(
     """Each comes after all that need less memory, so that it can be skipped if one of those runs out."""
     if not command:
         raise UsageError("Give the command after --, as in: tunehouse run -- python train.py")
-    used = {key for argument in command for key in _PLACEHOLDER.findall(argument)}
+    used = {key for argument in command for key in PLACEHOLDER.findall(argument)}
     for key, choices in grid.items():
         if key in fixed:
             raise UsageError(f"{key} is given to both --set and --vary.")
@@ -95,12 +91,11 @@ def variants_of(
         given = fixed | values
         _check_values(given)
         varied = redacted_map({key: values[key] for key in varying if key in values})
-        filled = [_PLACEHOLDER.sub(lambda found: given.get(found[1], found[0]), each) for each in command]  # noqa: B023
-        places = tuple(place for place, argument in enumerate(command) if argument != filled[place])
+        filled = [PLACEHOLDER.sub(lambda found: given.get(found[1], found[0]), each) for each in command]  # noqa: B023
         parts = (
             _safe(os.path.basename(value.rstrip("/")))[:40] for key, value in varied.items() if key in used
         )
-        variants.append(Variant("-".join([stem, *parts])[:150], tuple(filled), given, varied, places))
+        variants.append(Variant("-".join([stem, *parts])[:150], tuple(filled), given, varied, tuple(command)))
     return sorted(
         variants, key=lambda each: [_sizes(each.varied)[0].get(name, 0) for name in (*_SIZES, _CHECKPOINTING)]
     )
@@ -118,7 +113,7 @@ def _require_used(key: str, used: set[str], origin: str) -> None:
 def _check_values(given: Values) -> None:
     """A slip must show before the GPU-hours are spent, and not at the ingest."""
     for key, value in given.items():
-        column = _CONFIGURATION.get(_column(key))
+        column = _CONFIGURATION.get(name_of(key))
         if column and column.type == "int" and not re.fullmatch(r"\d[\d,_]*(\.0*)?[kKM]?", value):
             raise UsageError(f'{key}: "{value}" is not a whole number.')
 
@@ -143,13 +138,13 @@ def _rows_of(file: Path, fixed: Values, varied: Iterable[str], used: set[str]) -
     if not rows:
         raise UsageError(f"{file} has no rows" + (" with the values of --set." if fixed else "."))
     keys = [key for key in dict.fromkeys(key for row in rows for key in row) if key not in {*fixed, *varied}]
-    given = {_column(key) for key in used}
+    given = {name_of(key) for key in used}
     # One measure of the batch stands for the others, and the GPUs for the nodes.
     implied = (
         {"batch_size", "micro_batch_size", "global_batch_size"} if given & _BATCH - {"grad_accum"} else set()
     )
     implied |= {"num_nodes"} if "num_gpus" in given else set()
-    kept = [key for key in keys if key in used or not (_is_remark(key) or _column(key) in implied)]
+    kept = [key for key in keys if key in used or not (_is_remark(key) or name_of(key) in implied)]
     for key in kept:
         if key in used and (place := next((n for n, row in enumerate(rows, 1) if key not in row), None)):
             raise UsageError(f"{file}: row {place} has no value of {key}, which the command needs.")
@@ -166,7 +161,7 @@ def _rows_of(file: Path, fixed: Values, varied: Iterable[str], used: set[str]) -
 def _is_remark(key: str) -> bool:
     """Whether a column says something about a run, such as its result, and is no part of its configuration."""
     if meaning("runs", key):
-        return _column(key) not in _CONFIGURATION
+        return name_of(key) not in _CONFIGURATION
     return map_key(key) in _REMARKS or is_extra(map_key(key))
 
 

@@ -1,7 +1,10 @@
 """The `run.json` of `tunehouse run`: what the user said of the run, its command, its machine and its end."""
 
+import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ingest.errors import SourceError, UsageError
 from ingest.files.document import Document
@@ -10,10 +13,11 @@ from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer import Facts
 from ingest.records import Batch, Item, Note, Piece, Reader
 from ingest.vocabulary.config_keys import facts_of
-from ingest.vocabulary.recording import SIGNATURE, Recording, options_of
+from ingest.vocabulary.recording import PLACEHOLDER, SIGNATURE, Recording, name_of, options_of
 
 # Arguments that differ from one run or node to the next, and decide nothing.
 _IGNORED = dict.fromkeys(("master_port", "master_addr", "main_process_ip", "rdzv_endpoint", "run_name"))
+_VARIABLE = re.compile(r"micro_batch_size|settings\..+").fullmatch
 
 
 def _facts(record: Recording) -> Facts:
@@ -47,14 +51,39 @@ def _facts(record: Recording) -> Facts:
 def _arguments(record: Recording) -> Facts:
     """A value that was filled in has the user's name for it already."""
     options = options_of(record.command)
-    unfilled = options_of(
-        ["" if place in record.filled else each for place, each in enumerate(record.command)]
-    )
+    unfilled = options_of(record.template or record.command)
     filled = {f"extra.{name}" for name, value in options.items() if unfilled.get(name) != value}
     # A script of the user's own may mean something else by these.
     for name in {"world_size", "dtype", "r"} & options.keys():
         options[f"{name}_argument"] = options.pop(name)
     return {name: value for name, value in facts_of(options, _IGNORED).items() if name not in filled}
+
+
+def _recipe(record: Recording) -> Facts:
+    """What `tunehouse run` needs to make the run again, with our name for each value that it could vary."""
+    given = {name_of(key): value for key, value in record.given.items()}
+    words = [
+        PLACEHOLDER.sub(
+            lambda found: f"{{{name_of(found[1])}}}" if found[1] in record.given else found[0], word
+        )
+        for word in record.template or record.command
+    ]
+    for place, (option, value) in enumerate(pairwise(words), 1):
+        names = [
+            name.removeprefix("settings.")
+            for name in facts_of(options_of([option, value]))
+            if _VARIABLE(name)
+        ]
+        if (
+            len(names) == 1
+            and re.fullmatch(r"\w[\w.+-]*", value)
+            and given.setdefault(names[0], value) == value
+        ):
+            words[place] = f"{{{names[0]}}}"
+    flags = (f"--set {name}={shlex.quote(value)}" for name, value in given.items())
+    # A shell leaves the braces around one word alone.
+    quoted = (word if re.fullmatch(r"([\w./=-]|\{\w+\})+", word) else shlex.quote(word) for word in words)
+    return {"extra.command": " ".join(quoted), "extra.given": " ".join(flags) or None}
 
 
 def _read(document: Document) -> Iterator[Piece]:
@@ -64,7 +93,7 @@ def _read(document: Document) -> Iterator[Piece]:
         raise SourceError(f"{error}. Restore the file as `tunehouse run` wrote it.") from None
     own = Statement(
         "recording",
-        _facts(record),
+        _facts(record) | _recipe(record),
         ending=record.ending,
         records_end=True,
         writer=(record.host, record.process) if record.host and record.process else None,

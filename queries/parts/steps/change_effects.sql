@@ -25,7 +25,6 @@ along_axes AS (
         model,
         gpu_model,
         outcome,
-        outcome_reason,
         tokens_per_second,
         tokens_basis,
         samples_per_second,
@@ -41,7 +40,6 @@ changed_pairs AS (
         after.side AS to_value,
         before.config_id = origin.config_id AS is_own,
         coalesce(before.model = origin.model AND before.gpu_model IS NOT DISTINCT FROM origin.gpu_model, false) AS is_close,
-        after.outcome_reason = 'out of memory' AS ran_out,
         after.outcome,
         after.peak_memory_gib / before.peak_memory_gib AS memory_ratio,
         CASE
@@ -68,11 +66,11 @@ change_effects AS (
         to_value,
         min(nearness) AS nearness,
         count(ratio) AS n_pairs,
+        count(*) FILTER (WHERE ratio > 1) AS n_faster,
         exp(median(ln(ratio))) AS ratio,
         min(ratio) AS min_ratio,
         max(ratio) AS max_ratio,
         max(memory_ratio) AS memory_ratio,
-        coalesce(bool_or(ran_out), false) AS ran_out,
         bool_or(outcome <> 'ran') AS has_failed
     FROM (
         SELECT *, min(nearness) OVER (PARTITION BY name, to_value) AS best_nearness
