@@ -68,6 +68,8 @@ class Recording:
     git_commit: str | None = None
     git_branch: str | None = None
     git_dirty: bool | None = None
+    # A hash of the changes to its code that are not committed.
+    git_changes: str | None = None
     # Of the driver and the libraries, by name.
     versions: dict[str, str] = field(default_factory=dict)
     # The model of each GPU of this task, by its id.

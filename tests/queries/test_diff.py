@@ -1,11 +1,11 @@
 """`diff`, and MFU as a metric."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pytest
 from click.testing import CliRunner
 
-from ingest.vocabulary.recording import Recording
+from tests.queries.recordings import write_recording
 from tests.support import run, write_rows
 from warehouse import Warehouse
 from warehouse.cli import cli
@@ -16,25 +16,6 @@ def table_row(name, rate, model="m", batch=4, checkpointing="false", compile="fa
         "gradient_checkpointing": checkpointing,
         "compile": compile,
     }
-
-
-def write_recording(folder, start, step_seconds, host="one", events=None, **given):
-    """The command takes 20 s until its first step, and 5 s after its last."""
-    folder.mkdir()
-    lines, seconds = [], 20.0
-    for step, duration in enumerate([0, *step_seconds], 1):
-        if line := (events or {}).get(step):
-            lines.append((seconds + 0.01, line))
-        seconds += duration
-        lines.append((seconds, str({"loss": 3 - step / 100, "step": step, "epoch": step / 100})))
-    text = "".join(f"{start + timedelta(seconds=at):%Y-%m-%dT%H:%M:%S.%f}Z {line}\n" for at, line in lines)
-    (folder / "console.log").write_text(text)
-    facts = {"model": "logged", "seq_len": "1000", "global_batch_size": "1"} | given
-    epoch = (start - datetime(1970, 1, 1)).total_seconds()
-    record = Recording(
-        folder.name, ["train"], epoch, facts, host=host, wall_seconds=seconds + 5, ending="finish"
-    )
-    (folder / "run.json").write_bytes(record.as_json())
 
 
 @pytest.fixture(scope="module")

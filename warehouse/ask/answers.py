@@ -48,7 +48,9 @@ def ask(
     if is_empty and not why_empty:
         return Answer(rows)
     reasons = _reasons_for_no_rows(session, query, values) if is_empty else []
-    if is_empty and not session.snapshot.rows("sources"):
+    # A question that can be given any model needs no runs, and has its own reasons.
+    needs_runs = "parameters" not in values or values.get("model") is None
+    if is_empty and needs_runs and not session.snapshot.rows("sources"):
         return Answer(rows, [EMPTY_WAREHOUSE] if with_notes else [])
     unmatched = unmatched_filters(session, query, values) + unknown_ignored(session, query, values)
     if not with_notes:

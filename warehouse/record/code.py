@@ -22,6 +22,8 @@ class Commit:
     branch: str | None
     # Whether a tracked file differs from it.
     is_dirty: bool
+    # A hash of the differences in code and configs, if there are any.
+    changes: str | None
 
 
 def named_files(command: Sequence[str]) -> list[Path]:
@@ -59,14 +61,21 @@ def commit_of(command: Sequence[str]) -> Commit | None:
     branch: str | None = head["branch.head"]
     if branch == "(detached)":
         branch = next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
-    return Commit(head["branch.oid"], branch, any(not line.startswith("#") for line in lines))
+    is_dirty = any(not line.startswith("#") for line in lines)
+    # A tracked file of another kind may be an output, which changes with each run.
+    patterns = [
+        f":(top)*{suffix}" for suffix in (*_SOURCES, ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", "config*.json")
+    ]
+    changes = _git(command, "diff", "--no-ext-diff", "HEAD", "--", *patterns) if is_dirty else None
+    return Commit(
+        head["branch.oid"], branch, is_dirty, hashlib.sha256(changes).hexdigest()[:8] if changes else None
+    )
 
 
 def fingerprint(command: Sequence[str]) -> str:
     """Of the commit, the changes to it, the scripts and configs that are named, and the modules beside a script."""
-    digest = hashlib.sha256(repr(commit_of(command)).encode())
-    digest.update(_git(command, "diff", "--no-ext-diff", "HEAD") or b"")
-    # A named file of another kind may be an output, which changes with each run.
+    commit = commit_of(command)
+    digest = hashlib.sha256(ascii(commit and (commit.id, commit.branch, commit.changes)).encode())
     files = {
         path
         for path in named_files(command)

@@ -125,7 +125,8 @@ class Observer:
         self._look(self._tree)
         if commit := code.commit_of(self._command):
             record = self._record
-            record.git_commit, record.git_branch, record.git_dirty = commit.id, commit.branch, commit.is_dirty
+            record.git_commit, record.git_branch = commit.id, commit.branch
+            record.git_dirty, record.git_changes = commit.is_dirty, commit.changes
         if not self._pythons:
             self._ask(libraries.python_of(self._command[0], os.environ), os.environ)
         self._save()

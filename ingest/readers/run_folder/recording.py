@@ -37,7 +37,10 @@ def _facts(record: Recording) -> Facts:
         "job_id": record.job_id,
         "cluster": record.cluster,
         "output_dir": record.output_dir,
-        "git_commit": record.git_commit,
+        # Changed code is no repeat of the commit's runs.
+        "git_commit": f"{record.git_commit}-dirty.{record.git_changes}"
+        if record.git_changes
+        else record.git_commit,
         "git_branch": record.git_branch,
         "gpu_model": models.pop() if len(models) == 1 else None,
         "num_gpus": record.num_gpus,

@@ -34,9 +34,10 @@ def git(*arguments):
 
 def test_the_facts_of_a_run(warehouse, monkeypatch, tmp_path):
     git("init", "-qb", "trunk")
-    git("add", "train.py")
+    Path("notes.txt").write_text("old")
+    git("add", ".")
     git("commit", "-qm", "Train")
-    Path("train.py").write_text(Path("train.py").read_text() + "\n")
+    Path("notes.txt").write_text("new")
     (tmp_path / "site/torch-9.8.7.dist-info").mkdir(parents=True)
     (tmp_path / "site/torch-9.8.7.dist-info/METADATA").write_text("Name: torch\nVersion: 9.8.7\n")
     monkeypatch.setenv("SLURM_JOB_ID", "4711")
@@ -116,6 +117,19 @@ def test_a_sweep_skips_what_cannot_fit_and_runs_only_what_is_missing(warehouse):
     ]
     Path("train.py").write_text(Path("train.py").read_text() + "# changed\n")
     assert len(sweep([1, 2, 4, 8], dry_run=True).commands) == 4
+
+
+def test_changed_code_is_no_repeat_of_its_commit(warehouse):
+    git("init", "-q")
+    git("add", ".")
+    git("commit", "-qm", "Train")
+    for text in ("pass", "pass ", "pass "):
+        Path("train.py").write_text(text)
+        warehouse.run(TRAIN, ingest=False)
+    warehouse.ingest("tunehouse-runs")
+    first, second, third = warehouse.sql("SELECT git_commit FROM runs ORDER BY measured_at")["git_commit"]
+    assert first != second == third
+    assert first.startswith(git("rev-parse", "HEAD") + "-dirty.")
 
 
 def test_a_failure_is_named_and_tried_again(cli, warehouse):
