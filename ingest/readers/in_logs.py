@@ -12,6 +12,8 @@ from ingest.files.document import HEAD_BYTES, Document, numbered_lines
 from ingest.records import Note
 
 COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+# What `docker logs -t`, Kubernetes and `tunehouse run` put before every line.
+OPENING_STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z "
 CUT_LINE = Note("Its last line has no line end and may be cut, so it was left out.")
 # A code viewer wraps each line of a paste as `| ... | |`.
 _WRAPPED = r"^\| (.*?) ?\| +\|\s*$"
@@ -74,7 +76,11 @@ def lines_matching(document: Document, pattern: str) -> Iterator[pl.DataFrame]:
     `is_last` marks the last line that was read so far, and `is_cut` that it has no line end.
     """
     text = pl.col("text")
-    plain = text.str.replace_all(COLOUR, "").str.replace(r"^.*\r", "").str.replace(_WRAPPED, "${1}")
+    plain = (
+        text.str.replace_all(f"{COLOUR}|^{OPENING_STAMP}", "")
+        .str.replace(r"^.*\r", "")
+        .str.replace(_WRAPPED, "${1}")
+    )
     for lines, is_unended in lines_of(document):
         is_last = pl.col("source_line") == lines["source_line"].max()
         yield lines.filter(text.str.contains(pattern)).with_columns(

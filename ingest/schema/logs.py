@@ -3,7 +3,7 @@
 The columns of a step are not named like those of a run, so that `--set` never fills them.
 """
 
-from ingest.schema.model import LINEAGE, Column, Table, Type
+from ingest.schema.model import LINEAGE, REREAD_IN, Column, Table, Type
 from ingest.schema.reference import MODELS
 from ingest.schema.runs import RUN_COLUMNS
 
@@ -34,18 +34,34 @@ _FACTS = (
     Column("planned_steps", "int", "Optimizer steps that it was to take."),
     Column("logging_steps", "int", "Steps from one logged step to the next."),
     Column("steps_per_epoch", "float", "Optimizer steps in one epoch."),
-    Column("counts_every_rank", "bool", "Whether its tokens are counted on each GPU that shares a batch."),
+    Column("num_epochs", "float", "The epochs that `runtime_seconds` covers."),
+    Column("has_step_limit", "bool", "Whether it was to take a number of steps, and not of epochs."),
+    Column("rated_gpus", "int", "The job's rate over its rate per GPU."),
+    Column("counts_every_rank", "bool", "Whether its tokens are counted on each GPU that is given a batch."),
+    Column("counted_step_tokens", "float", "Tokens in one step, as the trainer counts."),
+    Column("total_flos", "float", "Trainer's count of operations, over the whole run."),
+    Column("step_flos", "float", "The same over one step."),
+    Column("evaluation_seconds", "float", "The part of `runtime_seconds` that went to evaluations."),
+    Column("n_evaluations", "int", "Their number."),
+    Column("max_length", "int", "A key of that name. It is the length of the samples only under TRL."),
+    Column("default_dtype", "text", "The trainer's default, where it prints none."),
+    Column("sums_memory", "bool", "Whether the trainer adds up the memory of the GPUs that hold its model."),
+    Column("sampled_gpus", "text", "The GPUs that a tracker's figures are of, separated by spaces."),
+    Column(
+        "scope_doubt", "text", "If its steps' rates may be one GPU's and not the job's, what to say of that."
+    ),
     Column("model_shape", "text", "The columns of `models` for its model, as JSON."),
 )
-_SAMPLED = (
-    *("gpu_model", "gpu_compute_avg_pct", "peak_memory_gib", "gpu_memory_peak_pct"),
-    *(f"gpu_power_{statistic}_watts" for statistic in ("min", "avg", "max")),
-)
+_TRACKED = ("gpu_compute_avg_pct", "peak_memory_gib", "gpu_memory_peak_pct", "gpu_power_avg_watts")
+_SAMPLED = (*_TRACKED, "gpu_model", "gpu_power_min_watts", "gpu_power_max_watts", "problem")
 _ENDING = Column("log_ending", "text", "The event that the log ends in; NULL if it just stops.")
 _ORIGIN = Column(
     "origin", "text", "`override`, `system`, `recorded`, `config`, `set`, `launch`, `job` or `implied`."
 )
 _OFFSET = note("attempt_offset", "int", "Attempts that the run made before those of this file.")
+_SAMPLE_FACTOR = note(
+    "sample_factor", "float", "What makes the trainer's samples those that its batch counts."
+)
 _MANNER = (
     note("warmup_records", "int", "Steps logged after a start that do not count."),
     note("is_averaged", "bool", "Whether a step's figures are means since the step logged before."),
@@ -87,6 +103,7 @@ TRAINER_LOGS = Table(
             "Hashes of the last parts of the output folder's path, as the file names it.",
         ),
         Column("resumed_keys", "text", "The same for the folder whose checkpoint it went on from."),
+        Column("is_deleted", "bool", "Whether the tracker's run is deleted, in the form `mlflow stage`."),
         Column("shape_name", "text", "The name of `model_shape`, should it be of no run."),
         Column("started_at", "timestamp", "When the session began, in UTC."),
         note("last_logged_at", "timestamp", "When its last step was logged."),
@@ -102,6 +119,7 @@ TRAINER_LOGS = Table(
         note("timed_ticks", "float", "The time in its steps over the precision of their clock."),
         note("begins_late", "bool", "Whether a console's first step is not the first of a fresh start."),
         note("counts_tokens", "bool", "Whether its steps count tokens."),
+        REREAD_IN,
     ),
 )
 
@@ -134,6 +152,7 @@ LOG_RECORDS = Table(
         note("logged_job_rate", "float", "Tokens per second, whole job."),
         note("epochs_since", "float", "Epochs since the step logged before, where steps have no number."),
         note("token_tick", "float", "The precision of `tokens_since`."),
+        note("evaluation_seconds", "float", "Time in evaluations that `seconds_since` leaves out."),
         note("is_warmup", "bool", "Whether the trainer marks the step as no steady state."),
     ),
 )
@@ -175,6 +194,11 @@ TABLES = (
             note("is_evidence", "bool", "Whether it shows the run. If not, it may describe other runs too."),
             _OFFSET,
             note("gives_ending", "bool", "Whether the run ended as this reading does."),
+            note(
+                "is_superseded",
+                "bool",
+                "Whether its file is gone or overwritten, and another says all it said.",
+            ),
         ),
         kind="derived",
     ),
@@ -226,6 +250,8 @@ TABLES = (
             note("micro_batch_size", "int", "The batch of one of them."),
             note("global_batch_size", "int", "The batch of a step."),
             note("problem", "text", "Which statements disagree."),
+            _SAMPLE_FACTOR,
+            *(column for column in RUN_COLUMNS if column.name in _TRACKED),
         ),
         kind="derived",
     ),
@@ -242,7 +268,9 @@ TABLES = (
             *LINEAGE,
             note("last_step", "int", "The highest step that a file shows."),
             note("begins_late", "bool", "Whether its console begins after the first steps."),
-            note("token_factor", "float", "What makes its count of tokens that of different tokens."),
+            note("token_factor", "float", "What makes its count that of different tokens; NULL if unknown."),
+            _SAMPLE_FACTOR,
+            note("would_show_end", "bool", "Whether one of its files records a normal end."),
         ),
         kind="derived",
     ),
@@ -290,11 +318,15 @@ TABLES = (
             note("is_all_warmup", "bool", "Whether only warm-up was logged."),
             note("was_resized", "bool", "Whether it stepped at several sizes."),
             note("step_tokens", "float", "Tokens in one step."),
+            note("scope_doubt", "text", "The run's, if nothing settles it."),
             note("is_even", "bool", "Whether all steps have so many."),
+            note("evaluation_seconds", "float", "Time in evaluations that the rates leave out."),
         ),
         kind="derived",
     ),
-    Table("log_power", (RUN_ID, *(each for each in RUN_COLUMNS if each.name in _SAMPLED)), kind="derived"),
+    Table(
+        "log_power", (RUN_ID, *(column for column in RUN_COLUMNS if column.name in _SAMPLED)), kind="derived"
+    ),
     Table("log_runs", (*RUN_COLUMNS, *LINEAGE, note("row_key", "int", "Always NULL.")), kind="derived"),
     Table(
         "log_run_facts",

@@ -18,7 +18,7 @@ Facts = dict[str, Any]
 
 _SETTINGS = (
     "packing padding_free use_liger_kernel torch_compile activation_offloading attn_implementation r "
-    "target_modules use_dora learning_rate num_generations max_completion_length use_vllm"
+    "target_modules modules_to_save use_dora learning_rate num_generations max_completion_length use_vllm"
 )
 # Our name, and the keys of Transformers, TRL, PEFT and DeepSpeed that mean it.
 _KEYS = {
@@ -33,14 +33,14 @@ _KEYS = {
     "seq_len": "max_seq_length",
     "num_replicas": "world_size",
     "tp_size": "tp_size parallelism_config.tp_size tensor_parallel.autotp_size",
-    "cp_size": "parallelism_config.cp_size",
     "planned_steps": "max_steps",
+    "_ring_size": "parallelism_config.cp_size",
+    "_ulysses_size": "parallelism_config.sp_size",
     "_weights_dtype": "dtype torch_dtype model_init_kwargs.dtype model_init_kwargs.torch_dtype",
     "settings.gradient_checkpointing": (
         "gradient_checkpointing activation_checkpointing fsdp_config.activation_checkpointing"
     ),
     "settings.optimizer": "optim",
-    "settings.fsdp": "fsdp",
     "settings.zero_stage": "zero_optimization.stage",
     "settings.offload_optimizer": "zero_optimization.offload_optimizer.device",
     "settings.offload_param": "zero_optimization.offload_param.device",
@@ -52,6 +52,11 @@ _KEYS = {
 _NAMES = {name: f"settings.{name}" for name in _SETTINGS.split()} | {
     key: name for name, keys in _KEYS.items() for key in keys.split()
 }
+_NAMES_OF_FSDP = ("reshard_after_forward", "sharding_strategy", "cpu_offload", "offload_params")
+# Those that are not the default, `full_shard`.
+_STRATEGIES = ("shard_grad_op", "hybrid_shard", "hybrid_shard_zero2", "no_shard")
+# The default of generated text, which the config of every model had until Transformers 5.
+_GENERATED_LENGTH = 20
 _COUNT = re.compile(r"\w+_size|num_\w+|seq_len|grad_accum|\w+_steps|node_gpus|ranks_seen")
 # Whole configs inside another.
 _INNER = re.compile(r"^(?:peft_config\.\w+|deepspeed|hf_deepspeed_config\.config)\.")
@@ -102,16 +107,46 @@ def _combined(flat: Facts, facts: Facts) -> Facts:
     if facts.get("run_name") == facts.get("output_dir"):
         # Older versions name a run after its folder's path.
         facts.pop("run_name", None)
-    facts.pop("extra.max_length", None)
+    length = whole_number(facts.pop("extra.max_length", None))
+    length = None if length == _GENERATED_LENGTH else length
     is_by_step = flat.get("logging_strategy", "steps") == "steps"
-    return {
-        "dtype": mixed or weights,
-        "seq_len": whole_number(flat.get("max_length")) if any(key in flat for key in _OF_TRL) else None,
+    ring, ulysses = facts.pop("_ring_size", None), facts.pop("_ulysses_size", None) or 1
+    return _sharding(flat, facts) | {
+        "dtype": "fp8" if flat.get("fp8") is True else mixed or weights,
+        "seq_len" if any(key in flat for key in _OF_TRL) else "max_length": length,
+        "cp_size": (ring or 1) * ulysses if ulysses > 1 else ring,
+        "settings.sequence_parallel": "ulysses" if ulysses > 1 else None,
+        "has_step_limit": bool(facts.get("planned_steps")) or None,
         "logging_steps": whole_number(flat.get("logging_steps")) if is_by_step else None,
         "settings.stage": next((stage for key, stage in _STAGES.items() if key in flat), None),
         "settings.quantization_bits": next(bits, None),
         "settings.deepspeed": True if flat.get("deepspeed") or "settings.zero_stage" in facts else None,
         "model_shape": _shape(flat),
+    }
+
+
+def _sharding(flat: Facts, facts: Facts) -> Facts:
+    """Transformers 4 lists FSDP's options in `fsdp`. Version 5 and Axolotl keep them in `fsdp_config`."""
+    facts.pop("extra.fsdp", None)
+    options = {}
+    for name in _NAMES_OF_FSDP:
+        for key in (f"fsdp_config.{name}", f"fsdp_config.fsdp_{name}"):
+            facts.pop(f"extra.{key}", None)
+            if flat.get(key) is not None:
+                options[name] = flat[key]
+    # Axolotl needs no `fsdp`, and MLflow's file store gives each key alone.
+    if not (flat.get("fsdp") or (options and "fsdp" not in flat) or (options and flat.get("fsdp_version"))):
+        return {}
+    reshards = options.get("sharding_strategy", options.get("reshard_after_forward"))
+    words = re.findall(
+        r"\w+", f"{flat.get('fsdp')} {'shard_grad_op' if reshards is False else reshards}".lower()
+    )
+    strategy = next((word for word in words if word in _STRATEGIES), None)
+    is_offloaded = "offload" in words or options.get("cpu_offload") or options.get("offload_params")
+    return {
+        "settings.fsdp": True,
+        "settings.fsdp_sharding_strategy": strategy and strategy.upper(),
+        "settings.offload_param": "cpu" if is_offloaded else None,
     }
 
 
@@ -177,9 +212,9 @@ def _value_of(name: str, value: Any) -> Any:
 
 def _setting(name: str, value: Any) -> Any:
     if isinstance(value, list | tuple | set | frozenset):
-        value = ",".join(sorted(each for each in value if isinstance(each, str)))
+        value = ",".join(sorted(word for word in value if isinstance(word, str)))
     if not isinstance(value, str):
-        return value if _is_plain(value) and (value or name != "settings.fsdp") else None
+        return value if _is_plain(value) else None
     if name == "settings.optimizer":
         value = value.rpartition(".")[2].lower()
     is_off = value == "none" and name.startswith("settings.offload")
@@ -187,7 +222,11 @@ def _setting(name: str, value: Any) -> Any:
 
 
 def model_name(path: str) -> str | None:
-    """A model's name on the Hub, or the last part of its path. A checkpoint's path names no model."""
+    """A model's name on the Hub, or the last part of its path. A checkpoint's path names no model.
+
+    >>> model_name("/data/models/Qwen3-8B"), model_name("out/checkpoint-500")
+    ('Qwen3-8B', None)
+    """
     if cached := re.search(r"models--([^/\\]+)", path):
         return cached[1].replace("--", "/")
     parts = [part for part in re.split(r"[/\\]", path.strip()) if part]

@@ -9,7 +9,7 @@ _SCHEMES = (
     ("mxfp4", "mxfp4"),
     ("fp4", "fp4"),
     ("mx_?fp8|fp8_mx", "mxfp8"),
-    ("te_fp8_(ds|delayed)", "fp8-ds"),
+    ("fp8_(ds|delayed)", "fp8-ds"),
     ("fp8_(cs|current|tensorwise)", "fp8-cs"),
     ("fp8_(blockwise|subchannel)", "fp8-sc"),
     ("fp8|float8", "fp8"),

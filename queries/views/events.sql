@@ -17,7 +17,7 @@ SELECT
     records.source_line
 FROM stored.log_records AS records
 INNER JOIN stored.log_blocks AS blocks ON records.block_key = blocks.block_key
-WHERE blocks.gives_events AND records.record_kind <> 'step'
+WHERE blocks.gives_events AND records.record_kind <> 'step' AND blocks.run_id IN (SELECT run_id FROM stored.log_runs)
 UNION ALL
 SELECT run_id, event, event_number, step, logged_at, num_slices, source_id, source_line
 FROM stored.goodput_events

@@ -40,7 +40,8 @@ normalised AS (
         coalesce(global_batch_size, TRY_CAST(CAST(pass_samples AS DOUBLE) * grad_accum AS BIGINT)) AS step_samples,
         -- A trainer divides the samples that it planned by the time that it ran, which says nothing after an early stop.
         coalesce(samples_per_second, CASE WHEN settings_json NOT LIKE '%stop%' THEN trainer_samples_per_second END)
-            AS own_samples
+            AS own_samples,
+        {{ sequences_per_sample(json=settings_json) }} AS sample_sequences
     FROM with_settings
 ),
 
@@ -68,8 +69,8 @@ completed AS (
         coalesce(
             tokens_per_second,
             tokens_per_second_per_gpu * num_gpus,
-            CAST(step_samples AS DOUBLE) * seq_len / nullif(step_seconds, 0),
-            samples_per_second * seq_len
+            CAST(step_samples AS DOUBLE) * sample_sequences * seq_len / nullif(step_seconds, 0),
+            samples_per_second * sample_sequences * seq_len
         ) AS tokens_per_second,
         gpu_power_avg_watts * num_gpus AS job_power_watts, -- Mean draw of all the job's GPU boards.
         CASE
@@ -90,7 +91,11 @@ completed AS (
         -- Sources cut samples/s short. And a steady rate is above that of the whole run, which has the warm-up.
         (own_samples + CASE
             WHEN own_samples = floor(own_samples) THEN 1 WHEN own_samples * 10 = floor(own_samples * 10) THEN 0.1 ELSE 0.01
-        END) * CASE WHEN rate_basis = 'steady state' THEN 2 ELSE 1.02 END * seq_len AS most_tokens_per_second
+        END) * CASE WHEN rate_basis = 'steady state' THEN 2 ELSE 1.02 END * sample_sequences * seq_len AS most_tokens_per_second,
+        -- `seq_len` is only a cap, where the run's own rates show shorter sequences.
+        coalesce(tokens_per_second, tokens_per_second_per_gpu * num_gpus) / sample_sequences
+        / nullif(coalesce(samples_per_second, step_samples / nullif(step_seconds, 0)), 0) AS mean_length,
+        CASE WHEN seq_len IS NULL OR mean_length < 0.9 * seq_len THEN mean_length ELSE seq_len END AS attended_length
     FROM normalised
 ),
 
@@ -111,11 +116,11 @@ with_facts AS (
         CASE WHEN run.method LIKE '%lora' THEN 4.0 WHEN run.method IN ('full', 'pretrain') THEN 6.0 END
         * CAST(shape.active_matmul_parameters AS DOUBLE)
         + 6 * shape.num_heads * shape.head_size * (
-            CAST(run.seq_len AS DOUBLE) * coalesce(shape.num_attention_layers, shape.num_layers)
+            run.attended_length * coalesce(shape.num_attention_layers, shape.num_layers)
             -- A window leaves out the corner of the causal triangle that lies beyond it.
             - CASE
-                WHEN run.seq_len > shape.sliding_window
-                    THEN coalesce(shape.num_sliding_layers, 0) * power(run.seq_len - shape.sliding_window, 2) / run.seq_len
+                WHEN run.attended_length > shape.sliding_window THEN coalesce(shape.num_sliding_layers, 0)
+                    * power(run.attended_length - shape.sliding_window, 2) / run.attended_length
                 ELSE 0
             END
         ) AS flops_per_token, -- 6 × active matmul parameters (4 × for LoRA) + causal attention.
@@ -157,6 +162,7 @@ with_metrics AS (
 SELECT
     * EXCLUDE (
         replicas, impossibility, extra_json, row_key, is_logged, has_counted_tokens, most_tokens_per_second,
+        sample_sequences, mean_length, attended_length,
         fewest_flops_per_token, highest_tflops, rate_fault, has_credible_memory, fixed_settings_json, lone_run_id
     ),
     {{ config_id }} AS config_id, -- The same for all repeats of one configuration.

@@ -7,6 +7,7 @@ WITH all_steps AS (
         steps_timed,
         logged_at,
         logged_seconds,
+        evaluation_seconds,
         logged_loss,
         coalesce(
             logged_job_rate,
@@ -33,6 +34,7 @@ WITH all_steps AS (
         1 AS steps_timed,
         logged_at,
         CASE WHEN is_whole THEN seconds END AS logged_seconds,
+        NULL AS evaluation_seconds,
         NULL AS logged_loss,
         NULL AS job_rate,
         NULL AS device_rate,
@@ -86,5 +88,6 @@ SELECT
     is_warmup, -- Whether it is one of the first after a start, which no rate counts.
     is_lost, -- Whether the run later went back to this step or before it.
     source_id,
-    source_line
+    source_line,
+    evaluation_seconds -- Time in evaluations since the row before, which `step_seconds` leaves out.
 FROM rated

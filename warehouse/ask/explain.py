@@ -6,28 +6,12 @@ from typing import Any
 from ingest.errors import UsageError, did_you_mean
 from warehouse.ask.answers import Answer
 from warehouse.engine.session import Session
+from warehouse.sqlfiles.definitions import expand
 from warehouse.text.counting import counted
 
 Row = dict[str, Any]
 _SHOWN = 10
-# From the surest way to name a run to the least.
-_NAMED = """
-    WITH named AS (
-        SELECT run_id, run_name, path, CASE
-            WHEN run_id = $run THEN 1
-            WHEN run_name = $run OR identifier = $run THEN 2
-            WHEN path = $path OR starts_with(path, $path || '/') THEN 3
-            WHEN run_id IN (
-                SELECT run_id FROM stored.log_members
-                WHERE path = $path OR starts_with(path, $path || '/') OR parse_filename(path, true) = $run
-            ) THEN 3
-            WHEN length($run) >= 6 AND starts_with(run_id, $run) THEN 4
-        END AS way
-        FROM runs
-        LEFT JOIN sources USING (source_id)
-    )
-    SELECT run_id, run_name, path FROM named WHERE way = (SELECT min(way) FROM named) ORDER BY path, run_id
-"""
+_NAMED = "FROM ({{ named_runs(path=$path) }}) ORDER BY path, run_id"
 _FACTS = "SELECT name, value, origin, is_used, path FROM run_facts WHERE run_id = $run"
 _ORDER = "ORDER BY starts_with(name, 'settings.'), name, is_used DESC, value, origin, path"
 # Each checkpoint repeats its run's files.
@@ -42,11 +26,13 @@ _BRIEF = f"""
 _RUN = """
     SELECT
         metrics.*, runs.tokens_per_second IS NOT NULL AS has_job_rate, files.path,
-        log.run_id IS NOT NULL AS is_logged, log.logs_totals, log.token_factor
+        log.run_id IS NOT NULL AS is_logged, log.logs_totals, log.token_factor, log.total_flos, log.step_flos,
+        rates.evaluation_seconds, CAST(metrics.extra['flos_parameters'] AS BIGINT) AS flos_parameters
     FROM run_metrics AS metrics
     INNER JOIN runs ON metrics.run_id = runs.run_id
     LEFT JOIN sources AS files ON metrics.source_id = files.source_id
     LEFT JOIN stored.log_facts AS log ON metrics.run_id = log.run_id
+    LEFT JOIN stored.log_rates AS rates ON metrics.run_id = rates.run_id
     WHERE metrics.run_id = $run
 """
 
@@ -66,7 +52,7 @@ def explain(session: Session, name: str, is_brief: bool = False) -> Answer:
 
 
 def run_id_of(session: Session, name: str) -> str:
-    found = session.select(_NAMED, {"run": name, "path": os.path.realpath(name)}).fetchall()
+    found = session.select(expand(_NAMED).sql, {"run": name, "path": os.path.realpath(name)}).fetchall()
     if len(found) == 1:
         return str(found[0][0])
     if not found:
@@ -94,11 +80,13 @@ def _outcome(run: Row) -> str:
 def _arithmetic(run: Row) -> list[str]:
     seconds, samples, batch = run["step_seconds"], run["samples_per_second"], run["global_batch_size"]
     lines = [_timing(run)]
+    if run["evaluation_seconds"] and run["rate_basis"] == "steady state":
+        lines.append(f"That leaves out {_number(run['evaluation_seconds'])} s of evaluation.")
     if seconds and samples and batch and abs(samples * seconds / batch - 1) < 0.005:
         lines.append(f"{batch:,} samples a step ÷ {_number(seconds)} s = {_number(samples)} samples/s.")
     elif samples:
         lines.append(f"The source's own figures give {_number(samples)} samples/s.")
-    lines.append(_token_rate(run))
+    lines += [_tokens_from_flos(run), _token_rate(run)]
     if (run["token_factor"] or 1) < 1:
         lines.append(
             f"{round(1 / run['token_factor'])} GPUs share each batch, so the trainer's count is divided by that."
@@ -122,6 +110,16 @@ def _timing(run: Row) -> str:
     return "" if run["is_logged"] else f"The figures are those of line {run['source_line']} of {run['path']}."
 
 
+def _tokens_from_flos(run: Row) -> str:
+    if not (parameters := run["flos_parameters"]):
+        return ""
+    flos, span = (run["total_flos"], "") if run["total_flos"] else (run["step_flos"], " a step")
+    return (
+        f"total_flos of {flos:.6g}{span} ÷ (6 × {parameters:,} parameters outside the embedding) = "
+        f"{round(flos / 6 / parameters):,} tokens{span}, with padding."
+    )
+
+
 def _token_rate(run: Row) -> str:
     rate, seconds, basis = run["tokens_per_second"], run["step_seconds"], run["tokens_basis"]
     if rate is None:
@@ -134,7 +132,8 @@ def _token_rate(run: Row) -> str:
     result = f"{_number(rate)} tokens/s"
     if basis != "stated" and run["seq_len"]:
         limit = ", at most: samples may be shorter" if basis == "nominal" else ""
-        return f"{_number(rate / run['seq_len'])} samples/s × {run['seq_len']:,} tokens = {result} ({basis}{limit})."
+        unit = "sequences" if rate > 1.5 * (run["samples_per_second"] or rate) * run["seq_len"] else "samples"
+        return f"{_number(rate / run['seq_len'])} {unit}/s × {run['seq_len']:,} tokens = {result} ({basis}{limit})."
     if not run["has_job_rate"]:
         return f"The stated rate per GPU × the GPUs = {result}."
     if run["rate_basis"] == "whole run" and run["num_tokens"]:

@@ -33,6 +33,8 @@ def _read(document: Document) -> Iterator[Piece]:
         facts["model"] = model_name(base[1])
     if version := re.search(r"\n- Transformers:? (\d[\w.+]{0,30})\n", text):
         facts["framework_version"] = version[1]
+    if version := re.search(r"\n- TRL:? (\d[\w.+]{0,30})\n", text):
+        facts["extra.trl_version"] = version[1]
     # People edit it, so the trainer's other files outweigh it.
     yield from stated(
         document, [Statement("model card", facts, levels_up=in_folder(document), rank="config")]

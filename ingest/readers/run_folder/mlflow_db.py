@@ -10,9 +10,17 @@ from typing import TYPE_CHECKING
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.readers.run_folder.gpu_samples import GpuSample, gpu_facts
-from ingest.readers.run_folder.tracked import Point, history_of, plain_name, tracked, tracked_runs, unknown
+from ingest.readers.run_folder.tracked import (
+    STAGE,
+    Point,
+    history_of,
+    plain_name,
+    tracked,
+    tracked_runs,
+    unknown,
+)
 from ingest.readers.training.statements.statement import Statement
-from ingest.records import Piece, Reader
+from ingest.records import Note, Piece, Reader
 
 if TYPE_CHECKING:
     import sqlite3
@@ -24,25 +32,29 @@ _GPU_METRICS = {
     "power_usage_watts": ("gpu_power_avg_watts", 1),
     "memory_usage_percentage": ("gpu_memory_peak_pct", 1),
     "memory_usage_megabytes": ("peak_memory_gib", 1e6 / 2**30),
+    "memory_usage_gigabytes": ("peak_memory_gib", 1e9 / 2**30),  # On AMD's GPUs.
 }
-_GPU_METRIC = re.compile(rf"system/gpu_(\d+)_({'|'.join(_GPU_METRICS)})")
+_GPU_METRIC = re.compile(rf"system/([\w.-]{{1,64}}/)?gpu_(\d+)_({'|'.join(_GPU_METRICS)})")
 
 
 def gpu_sample(point: Point) -> GpuSample | None:
     if not (match := _GPU_METRIC.fullmatch(point.name)):
         return None
-    column, scale = _GPU_METRICS[match[2]]
-    return GpuSample(point.wall_time, int(match[1]), column, point.value * scale)
+    column, scale = _GPU_METRICS[match[3]]
+    return GpuSample(point.wall_time, (match[1] or "") + match[2], column, point.value * scale)
 
 
-def _statements(database: "sqlite3.Connection") -> Iterator[Statement | None]:
-    runs = (
-        "SELECT run_uuid, status, start_time FROM runs WHERE lifecycle_stage IS NOT 'deleted' ORDER BY 3, 1"
-    )
+def stage(run: str, lifecycle_stage: object) -> Statement:
+    """It stands apart from the run's records, so that each version of the store says it anew."""
+    return Statement(STAGE, {"tracker_id": run, "is_deleted": lifecycle_stage == "deleted"}, is_run=False)
+
+
+def _statements(database: "sqlite3.Connection", has_tags: bool) -> Iterator[Statement]:
+    runs = "SELECT run_uuid, status, start_time, lifecycle_stage FROM runs ORDER BY 3, 1"
     metrics = """
         SELECT timestamp / 1000.0, step, key, iif(is_nan, 'nan', value) FROM metrics
         WHERE run_uuid = ? ORDER BY timestamp, step, key"""
-    for run, status, started in database.execute(runs).fetchall():
+    for run, status, started, lifecycle_stage in database.execute(runs).fetchall():
         config = dict(database.execute("SELECT key, value FROM params WHERE run_uuid = ?", [run]))
         points = [
             Point(time, step, plain_name(name), float(value))
@@ -51,16 +63,11 @@ def _statements(database: "sqlite3.Connection") -> Iterator[Statement | None]:
         history = history_of(point for point in points if not point.name.startswith("system/"))
         # MLflow's own name is left out: it is drawn with the run's seed, so a whole sweep may have one.
         facts = {"tracker_id": run} | gpu_facts(filter(None, map(gpu_sample, points)), history)
-        tags = database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", [run])
+        tags = database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", [run]) if has_tags else ()
         facts |= {GIT_TAGS[key]: value for key, value in tags if key in GIT_TAGS}
-        yield tracked(
-            "mlflow",
-            config,
-            history,
-            facts,
-            ending=ENDINGS.get(status),
-            started_at=started and started / 1000,
-        )
+        place = {"ending": ENDINGS.get(status), "started_at": started and started / 1000}
+        if statement := tracked("mlflow", config, history, facts, **place):
+            yield from (statement, stage(run, lifecycle_stage))
 
 
 def _read(document: Document) -> Iterator[Piece]:
@@ -76,15 +83,18 @@ def _read(document: Document) -> Iterator[Piece]:
             tables = {
                 name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
             }
-            if not tables >= {"experiments", "runs", "params", "metrics", "tags"}:
+            if not tables >= {"experiments", "runs", "params", "metrics"}:
                 raise UnrecognisedError("it is a SQLite database, but not one of MLflow.")
-            statements = list(filter(None, _statements(database)))
+            statements = list(_statements(database, "tags" in tables))
     except sqlite3.Error as error:
         raise SourceError(
             f"SQLite cannot read it ({error}). If it is being written, ingest it again; if it is packed, unpack it."
         ) from None
     if not statements:
         raise unknown()
+    if is_open:
+        # What is in the journal may change while the file's own bytes stay the same.
+        yield Note("", is_provisional=True)
     yield from tracked_runs(document, statements)
 
 

@@ -1,5 +1,6 @@
 """What every tracker keeps of a run, a config and a history, as a statement."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -18,6 +19,11 @@ from ingest.vocabulary.config_keys import facts_of
 # The arguments of Transformers' Trainer have it, and so do those of all that is built on it.
 TRAINER_ARGUMENT = "per_device_train_batch_size"
 SUMMARY = ("train_runtime", "train_loss", "train_samples_per_second", "train_steps_per_second", "total_flos")
+
+
+# The form of a statement that only says whether a run is deleted.
+STAGE = "mlflow stage"
+_RUNTIME = re.compile(r"(?:train|eval)_\w*runtime")
 
 
 class Point(NamedTuple):
@@ -39,6 +45,11 @@ def plain_name(name: str) -> str:
     return "eval_" + name[5:] if name.startswith("eval/") else name.removeprefix("train/")
 
 
+def is_carried(name: str) -> bool:
+    """Whether a metric's last value belongs in the summary. If not, it would count as a step or an evaluation."""
+    return name != "loss" and not name.startswith("eval_")
+
+
 def history_of(points: Iterable[Point]) -> list[dict[str, Any]]:
     """Records, from a tracker that stores each number by itself. The points are in the order of their times."""
     history, summary = [], {}
@@ -48,7 +59,7 @@ def history_of(points: Iterable[Point]) -> list[dict[str, Any]]:
         first = {point.name: point.value for point in reversed(own) if point.name not in SUMMARY}
         history.append(first | {"step": step, "wall_time": own[0].wall_time})
         if any(point.name == "train_loss" for point in own):
-            summary = {point.name: point.value for point in own if point.name != "loss"}
+            summary = {point.name: point.value for point in own if is_carried(point.name)}
             summary |= {"step": step, "wall_time": own[-1].wall_time}
     return [*history, summary] if summary else history
 
@@ -84,15 +95,15 @@ def tracked(
         return Statement(form, facts, **fields) if is_started else None
     # Without Trainer's own marks, a `step` might be an epoch or a count of samples.
     marks = {"loss"} if configured else {"loss", "epoch", "learning_rate"}
-    has_steps = any(marks <= each.keys() for each in history)
-    if not (is_started or has_steps or any("train_runtime" in each for each in history)):
+    has_steps = any(marks <= record.keys() for record in history)
+    if not (is_started or has_steps or any("train_runtime" in record for record in history)):
         return None
     if configured:
         fields["ending"] = ending_of_trainer(fields.get("ending"))
     else:
         fields["records_end"] = False
-    # Evaluations repeat the count of tokens, and are no steps.
-    training = [each for each in history if "loss" in each or "train_runtime" in each]
+    # Other records may repeat the count of tokens, and are no steps.
+    training = [record for record in history if "loss" in record or any(map(_RUNTIME.fullmatch, record))]
     # A config alone does not show that the job fitted.
     is_run = bool(history or fields.get("ending") or fields.get("records_end"))
     return hf_statement(form, facts, training, is_run=is_run, **fields)
@@ -100,7 +111,7 @@ def tracked(
 
 def tracked_runs(document: Document, statements: list[Statement]) -> Iterator[Piece]:
     """A file's runs, with a note on those that it only describes."""
-    if count := sum(each.is_run is False for each in statements):
+    if count := sum(statement.is_run is False and statement.form != STAGE for statement in statements):
         yield Note(
             f"Runs with a config but neither a metric nor a known end: {count}. "
             "They count only if another file shows that they trained or failed."

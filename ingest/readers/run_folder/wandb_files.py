@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 
 from ingest.files.document import Document
 from ingest.readers.run_folder.tracked import config_facts, tracked, unknown
@@ -39,6 +41,9 @@ def _metadata(document: Document, facts: Facts) -> Statement | None:
     gpu = names.pop() if len(names) == 1 else None
     if isinstance(git := host.get("git"), dict) and isinstance(git.get("commit"), str):
         facts["git_commit"] = git["commit"]
+    with suppress(ValueError):
+        # In UTC, which older releases leave unsaid.
+        facts["started_at"] = datetime.fromisoformat(str(host.get("startedAt"))).replace(tzinfo=None)
     return Statement("wandb host", facts | {"gpu_model": gpu, "node_gpus": host.get("gpu_count")})
 
 

@@ -15,6 +15,7 @@ from ingest.readers.run_folder.protobuf_schema import message_class
 from ingest.readers.run_folder.tracked import (
     SUMMARY,
     TRAINER_ARGUMENT,
+    is_carried,
     plain_name,
     tracked,
     tracked_runs,
@@ -71,7 +72,7 @@ _GPU_METRICS = {
     "memoryAllocated": ("gpu_memory_peak_pct", 1),
     "memoryAllocatedBytes": ("peak_memory_gib", 2**-30),
 }
-_GPU_METRIC = re.compile(rf"gpu\.(\d+)\.({'|'.join(_GPU_METRICS)})")
+_GPU_METRIC = re.compile(rf"gpu\.(process\.)?(\d+)\.({'|'.join(_GPU_METRICS)})")
 _NESTED = [[name] for name in SUMMARY]
 _EXITS = {0: "finish", 255: "interrupt"}
 _CONSOLE_BYTES = 16384
@@ -125,7 +126,9 @@ def summary_row(values: Record) -> dict[str, Any]:
     """A summary holds the last value of each name, from different moments. A finished run's is no step."""
     row = history_row(values)
     has_ended = any(name in row for name in SUMMARY[1:])
-    return {name: value for name, value in row.items() if not (has_ended and name == "loss")}
+    return {
+        name: value for name, value in row.items() if is_carried(name) or (name == "loss" and not has_ended)
+    }
 
 
 @dataclass
@@ -142,7 +145,7 @@ class _Training:
     def records(self) -> list[Record]:
         if "train_loss" not in self.summary:
             return self.history
-        last = {name: value for row in self.history[-1:] for name, value in row.items() if name != "loss"}
+        last = {name: value for row in self.history[-1:] for name, value in row.items() if is_carried(name)}
         return [*self.history, last | self.summary]
 
 
@@ -150,7 +153,7 @@ class _Training:
 class _Run:
     facts: Facts = field(default_factory=dict)
     trainings: list[_Training] = field(default_factory=lambda: [_Training({}, None)])
-    readings: list[GpuSample] = field(default_factory=list)
+    samples: list[GpuSample] = field(default_factory=list)
     ending: str | None = None
 
     def take(self, record: Any) -> None:
@@ -159,17 +162,17 @@ class _Run:
             training.history.append(history_row(_values(record.history.item)))
         elif record.HasField("summary"):
             own = (
-                each for each in record.summary.item if each.key in SUMMARY or each.nested_key[:1] in _NESTED
+                item for item in record.summary.item if item.key in SUMMARY or item.nested_key[:1] in _NESTED
             )
             training.summary |= _values(own)
         elif line := record.output_raw.line or record.output.line:
             training.console = (training.console + line)[-_CONSOLE_BYTES:]
         elif record.HasField("stats"):
-            for name, value in _values(each for each in record.stats.item if each.key[:4] == "gpu.").items():
+            for name, value in _values(item for item in record.stats.item if item.key[:4] == "gpu.").items():
                 if (match := _GPU_METRIC.fullmatch(name)) and (number := as_number(value)) is not None:
-                    column, scale = _GPU_METRICS[match[2]]
+                    column, scale = _GPU_METRICS[match[3]]
                     time = record.stats.timestamp.seconds
-                    self.readings.append(GpuSample(time, int(match[1]), column, number * scale))
+                    self.samples.append(GpuSample(time, match[2], column, number * scale, bool(match[1])))
         elif record.HasField("config"):
             update = _values(record.config.item)
             if TRAINER_ARGUMENT in update and TRAINER_ARGUMENT in training.config and training.history:
@@ -192,7 +195,7 @@ class _Run:
 
     def statements(self) -> Iterator[Statement | None]:
         for number, training in enumerate(self.trainings, 1):
-            facts, ending = self.facts | gpu_facts(self.readings, training.history), self.ending
+            facts, ending = self.facts | gpu_facts(self.samples, training.history), self.ending
             if number < len(self.trainings):
                 # The files beside this one describe the last training, which therefore keeps the id.
                 facts["tracker_id"], ending = f"{facts.get('tracker_id')}-{number}", "interrupt"

@@ -46,6 +46,8 @@ class Trainer:
     fields: Mapping[str, pl.Expr] = field(default_factory=dict)
     # What shows that a line without a line end has all its fields.
     whole: str = NEVER
+    # What a later piece of a step's line looks like, where a terminal has wrapped it.
+    piece: str = NEVER
     # Patterns of other lines, each with its event, if any. Named groups are facts, or fields of the event.
     marks: Mapping[str, str | None] = field(default_factory=dict)
     # For lines that a pattern cannot read.

@@ -6,10 +6,10 @@ WITH merged AS MATERIALIZED (
         -- `arg_min` passes over NULLs: each value is that of the first statement that has one.
         arg_min(COLUMNS(* EXCLUDE (
             run_id, origin, path, precedence, settings, extra, settings_json, extra_json, problem, measured_at,
-            peak_memory_gib, gpu_memory_peak_pct, gpu_power_avg_watts, gpu_compute_avg_pct, failure_reason
+            peak_memory_gib, gpu_memory_peak_pct, gpu_power_avg_watts, gpu_compute_avg_pct, failure_reason, dtype
         )), precedence),
-        -- A tracker may have a file for each GPU of the host, idle ones too.
-        max(COLUMNS(['peak_memory_gib', 'gpu_memory_peak_pct', 'gpu_power_avg_watts', 'gpu_compute_avg_pct'])),
+        -- A wrapper that computes in FP8 leaves the trainer inside it at bf16.
+        arg_min(dtype, (origin <> 'override', NOT (dtype = 'fp8' AND origin IN ('recorded', 'config')), precedence)) AS dtype,
         arg_min(measured_at, (origin <> 'override', origin = 'set', measured_at)) AS measured_at,
         arg_min(failure_reason, precedence) FILTER (WHERE origin IN ('override', 'set')) AS failure_reason,
         string_agg(DISTINCT problem, '; ' ORDER BY problem) AS problem,
@@ -66,10 +66,25 @@ files AS (
         any_value(failure_reason) FILTER (WHERE gives_ending) AS cause,
         arg_min(string_split(path, '/')[-2 - levels_up], precedence) FILTER (WHERE is_evidence) AS folder_name,
         bool_or(begins_late) AS begins_late,
+        bool_or(log_form IN ('wandb', 'mlflow')) AS would_show_end,
         max(last_step) AS last_step
     FROM stored.log_members AS members
     INNER JOIN stored.trainer_logs AS log ON members.log_key = log.row_key
+    WHERE members.is_superseded IS NOT true
     GROUP BY members.run_id
+),
+
+versions AS (
+    SELECT
+        run_id,
+        -- `tunehouse run` records the version of each package.
+        coalesce(framework_version, extra ->> (framework || '_version')) AS inner_version,
+        coalesce(wrapper_version, given_version, extra ->> (replace(wrapper, '-', '_') || '_version')) AS outer_version,
+        TRY_CAST(string_split(inner_version, '.')[:2] AS INTEGER[]) AS inner_release,
+        TRY_CAST(string_split(coalesce(settings ->> 'trl_version', extra ->> 'trl_version'), '.')[:2] AS INTEGER[]) AS trl_release
+    FROM merged
+    LEFT JOIN extras USING (run_id)
+    LEFT JOIN settings USING (run_id)
 )
 
 SELECT
@@ -86,7 +101,11 @@ SELECT
             ELSE merged.method
         END AS method,
         CASE WHEN is_framework_given THEN merged.framework ELSE coalesce(wrapper, merged.framework) END AS framework,
-        CASE WHEN wrapper IS NULL THEN merged.framework_version ELSE coalesce(wrapper_version, given_version) END AS framework_version,
+        CASE WHEN wrapper IS NULL THEN inner_version ELSE outer_version END AS framework_version,
+        coalesce(merged.dtype, default_dtype) AS dtype,
+        coalesce(
+            seq_len, CASE WHEN coalesce(settings.settings ->> 'packing', settings.settings ->> 'stage') IS NOT NULL THEN max_length END
+        ) AS seq_len,
         coalesce(files.cause, merged.failure_reason) AS failure_reason,
         nullif(concat_ws('; ', gpus.problem, merged.problem), '') AS problem
     ),
@@ -97,10 +116,26 @@ SELECT
     files.main.id AS source_id,
     files.main.line AS source_line,
     job.job_state,
-    CASE WHEN counts_every_rank THEN 1 / (CAST(coalesce(tp_size, 1) AS DOUBLE) * coalesce(cp_size, 1)) ELSE 1 END AS token_factor
+    -- The scope of each counter of tokens: how often it counts a batch that several GPUs share. NULL if that depends on
+    -- a version that no file gives.
+    1 / CASE
+        WHEN coalesce(tp_size, 1) = 1 THEN 1
+        -- The releases of torchtune without context parallelism.
+        WHEN merged.framework = 'torchtune' AND cp_size IS NULL THEN tp_size
+        WHEN merged.framework IS DISTINCT FROM 'transformers' THEN 1
+        WHEN counts_every_rank OR trl_release < [1, 13] THEN tp_size
+        WHEN trl_release IS NOT NULL THEN 1
+    END / CASE
+        -- TRL counts after the sequences are split, and Ulysses splits them in the data loader.
+        WHEN coalesce(cp_size, 1) = 1 OR counts_every_rank IS NOT true THEN 1
+        WHEN (settings.settings ->> 'sequence_parallel') = 'ulysses' THEN 1
+        WHEN wrapper IN ('axolotl', 'ms-swift') OR inner_release < [5, 3] THEN cp_size
+        WHEN inner_release IS NOT NULL THEN 1
+    END AS token_factor
 FROM merged
 INNER JOIN files ON merged.run_id = files.run_id
 INNER JOIN stored.log_gpus AS gpus ON merged.run_id = gpus.run_id
 INNER JOIN stored.log_jobs AS job ON merged.run_id = job.run_id
+INNER JOIN versions ON merged.run_id = versions.run_id
 LEFT JOIN settings ON merged.run_id = settings.run_id
 LEFT JOIN extras ON merged.run_id = extras.run_id

@@ -5,8 +5,15 @@ WITH stated AS (
         run_id,
         arg_min(COLUMNS([
             'tp_size', 'pp_size', 'cp_size', 'grad_accum', 'global_batch_size', 'num_replicas', 'replica_batch',
-            'trainer_samples_per_second', 'trainer_steps_per_second'
+            'trainer_samples_per_second', 'trainer_steps_per_second', 'runtime_seconds', 'num_epochs', 'has_step_limit',
+            'rated_gpus', 'framework', 'framework_version', 'wrapper'
         ]), precedence),
+        arg_min(num_gpus, precedence) FILTER (WHERE origin <> 'job') AS stated_gpus,
+        max(TRY_CAST(settings_json ->> 'num_generations' AS INTEGER)) AS num_generations,
+        max(TRY_CAST(extra_json ->> 'num_iterations' AS INTEGER)) AS num_iterations,
+        bool_or((settings_json ->> 'packing') = 'true') AS is_packed,
+        -- A tracker samples all the GPUs of its host. Those at work may be the run's, or another job's.
+        list_distinct(flatten(list(string_split(sampled_gpus, ' ')) FILTER (WHERE gpu_compute_avg_pct >= 5))) AS busy_gpus,
         arg_min(micro_batch_size, precedence) AS stated_batch,
         arg_min(origin, precedence) FILTER (WHERE micro_batch_size IS NOT NULL) AS batch_origin,
         max(ranks_seen) AS ranks_seen,
@@ -17,9 +24,9 @@ WITH stated AS (
     GROUP BY run_id
 ),
 
-batches AS MATERIALIZED (
+batches AS (
     SELECT
-        * EXCLUDE (num_replicas),
+        *,
         CAST(coalesce(tp_size, 1) AS HUGEINT) * coalesce(pp_size, 1) * coalesce(cp_size, 1) AS replica_gpus,
         CASE
             WHEN batch_origin = 'override' THEN stated_batch
@@ -29,19 +36,38 @@ batches AS MATERIALIZED (
             ELSE least(stated_batch, replica_batch)
         END AS micro_batch_size,
         CAST(micro_batch_size AS HUGEINT) * grad_accum AS share,
-        -- The trainer's two rates have three decimals, and the last batch of an epoch may be short.
-        trainer_samples_per_second / trainer_steps_per_second / share AS rated,
-        rated * (0.0005 / trainer_steps_per_second + 0.001) AS rated_error,
+        -- By epochs, Trainer's samples/s counts the rows of the data set, which need not be what the batch counts.
+        CASE
+            WHEN has_step_limit THEN 1
+            WHEN wrapper = 'axolotl' AND is_packed THEN NULL
+            ELSE coalesce(num_generations * coalesce(num_iterations, 1), 1)
+        END AS sample_factor,
+        trainer_samples_per_second * sample_factor / trainer_steps_per_second / share AS rated,
+        -- The two rates have three decimals.
+        rated * (0.0005 / trainer_steps_per_second + 0.0005 / trainer_samples_per_second + 0.001) AS rated_error,
+        -- And an epoch may end in a short step, or in one that is not counted.
+        rated_error + rated * num_epochs / (trainer_steps_per_second * runtime_seconds) AS epoch_error
+    FROM stated
+),
+
+replicated AS MATERIALIZED (
+    SELECT
+        * EXCLUDE (num_replicas),
+        nullif(TRY_CAST(CASE
+            -- Before 0.7, NeMo Automodel's rate per GPU takes the GPUs of a split model for one.
+            WHEN framework = 'nemo-automodel' AND coalesce(tp_size, 1) * coalesce(pp_size, 1) > 1
+                AND coalesce(TRY_CAST(string_split(framework_version, '.')[:2] AS INTEGER[]) < [0, 7], true) THEN NULL
+            WHEN rated_gpus % replica_gpus = 0 THEN rated_gpus // replica_gpus
+            WHEN rated_error < 0.3 AND abs(rated - round(rated)) <= rated_error THEN round(rated)
+            WHEN ceil(rated - epoch_error) = floor(rated + epoch_error) THEN floor(rated + epoch_error)
+        END AS INTEGER), 0) AS rated_replicas,
+        coalesce(num_replicas, CASE WHEN global_batch_size % share = 0 THEN global_batch_size // share END) AS stated_replicas,
+        -- What follows from two rates overrules no count but that of the job, of which a run may use a part.
         coalesce(
-            num_replicas,
-            CASE WHEN global_batch_size % share = 0 THEN global_batch_size // share END,
-            CASE
-                WHEN rated_error < 0.3 AND rated - round(rated) BETWEEN -0.2 AND rated_error
-                    THEN nullif(TRY_CAST(round(rated) AS INTEGER), 0)
-            END
+            stated_replicas, CASE WHEN coalesce(stated_gpus % (rated_replicas * replica_gpus) = 0, true) THEN rated_replicas END
         ) AS replicas,
         replicas * replica_gpus AS computed
-    FROM stated
+    FROM batches
 ),
 
 counts AS MATERIALIZED (
@@ -56,11 +82,12 @@ counts AS MATERIALIZED (
             WHEN said.num_gpus < run.ranks_seen THEN format('rank {} printed a line', run.ranks_seen - 1)
             -- A replica may span GPUs without a word in the log. But a run may use only a part of its job.
             WHEN said.num_gpus <> run.computed AND (
-                said.num_gpus % run.computed <> 0 OR said.origin = 'job' OR run.replica_gpus > 1
-            ) THEN format('its batch is that of {} replicas', run.replicas)
+                said.num_gpus % run.computed <> 0 OR said.origin = 'job'
+                OR (run.replica_gpus > 1 AND run.stated_replicas IS NOT NULL)
+            ) THEN 'the batch size suggests ' || run.computed
         END AS objection
     FROM stored.log_statements AS said
-    INNER JOIN batches AS run ON said.run_id = run.run_id
+    INNER JOIN replicated AS run ON said.run_id = run.run_id
     WHERE said.num_gpus IS NOT NULL
 ),
 
@@ -85,7 +112,7 @@ decided AS MATERIALIZED (
             WHEN computed >= coalesce(ranks_seen, 1) THEN computed
             WHEN foremost IS NULL AND computed IS NULL AND node_gpus = 1 AND coalesce(ranks_seen, 1) = 1 THEN 1
         END AS INTEGER) AS num_gpus
-    FROM batches
+    FROM replicated
     LEFT JOIN weighed USING (run_id)
 ),
 
@@ -96,6 +123,19 @@ nodes AS (
     -- The nodes of a launch, a job or a system are the run's only if it used all their GPUs.
     WHERE said.origin IN ('override', 'set') OR said.num_nodes = 1 OR coalesce(said.num_gpus = run.num_gpus, true)
     GROUP BY said.run_id
+),
+
+-- A tracker's figures are the run's only if no more GPUs were at work than it has.
+figures AS (
+    SELECT
+        said.run_id,
+        max(COLUMNS(['peak_memory_gib', 'gpu_memory_peak_pct', 'gpu_power_avg_watts', 'gpu_compute_avg_pct']))
+    FROM stored.log_statements AS said
+    INNER JOIN decided AS run ON said.run_id = run.run_id
+    WHERE said.sampled_gpus IS NULL OR (
+        list_has_all(run.busy_gpus, string_split(said.sampled_gpus, ' ')) AND len(run.busy_gpus) <= coalesce(run.num_gpus, 1)
+    )
+    GROUP BY said.run_id
 )
 
 SELECT
@@ -104,6 +144,8 @@ SELECT
     nodes.num_nodes,
     TRY_CAST(replicas AS BIGINT) AS num_replicas,
     micro_batch_size,
+    figures.* EXCLUDE (run_id),
+    sample_factor,
     coalesce(global_batch_size, TRY_CAST(share * coalesce(replicas, run.num_gpus // replica_gpus) AS INTEGER)) AS global_batch_size,
     nullif(concat_ws(
         '; ',
@@ -119,9 +161,11 @@ SELECT
                 THEN format('its system has {} GPUs, and its log says {}', supported, recorded)
         END,
         CASE
-            WHEN run.num_gpus <> computed THEN format('its batch is that of {} replicas, on {} GPUs', replicas, run.num_gpus)
+            WHEN run.num_gpus <> coalesce(computed, rated_replicas * replica_gpus) THEN format(
+                'it has {} GPUs, but the batch size suggests {}', run.num_gpus, coalesce(computed, rated_replicas * replica_gpus)
+            )
             WHEN run.num_gpus IS NULL AND computed < ranks_seen
-                THEN format('its batch is that of {} replicas, but rank {} printed a line', replicas, ranks_seen - 1)
+                THEN format('rank {} printed a line, but the batch size suggests {}', ranks_seen - 1, computed)
             WHEN global_batch_size <> share * replicas
                 OR global_batch_size % (micro_batch_size * nullif(run.num_gpus // replica_gpus, 0)) <> 0
                 THEN format(
@@ -133,8 +177,13 @@ SELECT
             WHEN run.num_gpus > job_gpus AND foremost.origin <> 'job'
                 THEN format('it has {} GPUs, and its job {}', run.num_gpus, job_gpus)
         END,
+        CASE
+            WHEN len(busy_gpus) > coalesce(run.num_gpus, 1)
+                THEN format('{} GPUs of its host were at work, and no file says which are its own', len(busy_gpus))
+        END,
         CASE WHEN run.num_gpus IS NULL THEN job.why_no_gpus END
     ), '') AS problem
 FROM decided AS run
 LEFT JOIN nodes USING (run_id)
+LEFT JOIN figures USING (run_id)
 LEFT JOIN (SELECT run_id, why_no_gpus FROM stored.log_jobs) AS job USING (run_id)

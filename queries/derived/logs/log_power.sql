@@ -12,10 +12,23 @@ WITH stretches AS (
     GROUP BY run_id, rates.num_gpus, logged.attempt
 ),
 
+folders AS (
+    SELECT
+        members.run_id,
+        list(DISTINCT 'folder ' || parse_dirpath(members.path)) AS folders,
+        -- `tunehouse run` samples only the GPUs of the run.
+        list(parse_dirpath(members.path)) FILTER (WHERE log.log_form = 'recording') AS recordings
+    FROM stored.log_members AS members
+    INNER JOIN stored.trainer_logs AS log ON members.log_key = log.row_key
+    WHERE members.gives_steps OR log.log_form IN ('console', 'recording')
+    GROUP BY members.run_id
+),
+
 windows AS (
-    SELECT stretches.*, facts.job_id, facts.run_name, facts.is_utc, parse_dirpath(facts.path) AS folder
+    SELECT stretches.*, facts.job_id, facts.run_name, facts.is_utc, folders.folders, folders.recordings
     FROM stretches
     INNER JOIN stored.log_facts AS facts USING (run_id)
+    INNER JOIN folders USING (run_id)
     WHERE steady_from < steady_until
 ),
 
@@ -30,7 +43,7 @@ samples AS (
 ),
 
 owners AS (
-    SELECT *, unnest(['run ' || run_name, 'job ' || job_id, 'folder ' || folder]) AS owner FROM windows
+    SELECT *, unnest(['run ' || run_name, 'job ' || job_id] || folders) AS owner FROM windows
 ),
 
 -- Two runs at once in one folder or job: a sample may be of either.
@@ -49,6 +62,7 @@ each_gpu AS (
         run.num_gpus,
         samples.path,
         samples.gpu_id,
+        coalesce(list_contains(run.recordings, parse_dirpath(samples.path)), false) AS is_own,
         min(samples.gpu_model) AS gpu_model,
         avg(samples.draw_watts) AS watts,
         avg(samples.busy_pct) AS busy_pct,
@@ -60,23 +74,33 @@ each_gpu AS (
     GROUP BY ALL
 ),
 
--- A node may have more GPUs than the run used.
-used AS (
+-- A node may have more GPUs than the run used. They are idle, or another job's.
+busy AS (
     SELECT *
     FROM each_gpu
-    QUALIFY coalesce(
-        row_number() OVER (PARTITION BY run_id ORDER BY busy_pct DESC, watts DESC, path, gpu_id) <= num_gpus, true
-    )
+    WINDOW run AS (PARTITION BY run_id)
+    QUALIFY is_own OR count(*) OVER run <= num_gpus OR coalesce(busy_pct >= 5, watts >= 0.5 * max(watts) OVER run, memory_gib >= 1)
+),
+
+figures AS (
+    SELECT
+        run_id,
+        bool_and(is_own) OR count(*) <= coalesce(any_value(num_gpus), 1) AS is_own,
+        count(*) AS n_busy,
+        CASE WHEN count(DISTINCT gpu_model) = 1 THEN min(gpu_model) END AS gpu_model,
+        nullif(avg(watts), 0) AS gpu_power_avg_watts,
+        min(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_min_watts,
+        max(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_max_watts,
+        avg(busy_pct) AS gpu_compute_avg_pct,
+        max(memory_gib) AS peak_memory_gib,
+        max(memory_pct) AS gpu_memory_peak_pct
+    FROM busy
+    GROUP BY run_id
 )
 
 SELECT
     run_id,
-    CASE WHEN count(DISTINCT gpu_model) = 1 THEN min(gpu_model) END AS gpu_model,
-    nullif(avg(watts), 0) AS gpu_power_avg_watts,
-    min(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_min_watts,
-    max(watts) FILTER (WHERE gpu_id IS NOT NULL) AS gpu_power_max_watts,
-    avg(busy_pct) AS gpu_compute_avg_pct,
-    max(memory_gib) AS peak_memory_gib,
-    max(memory_pct) AS gpu_memory_peak_pct
-FROM used
-GROUP BY run_id
+    gpu_model,
+    CASE WHEN is_own THEN COLUMNS('.*_(?:watts|pct|gib)$') END AS "\0", -- noqa
+    CASE WHEN NOT is_own THEN format('{} GPUs of its host were at work, and no file says which are its own', n_busy) END AS problem
+FROM figures

@@ -29,7 +29,8 @@ WITH sized AS (
         max(clock_tick) FILTER (WHERE seconds_since IS NOT NULL) AS tick,
         coalesce(max(token_tick), 0.001) AS token_tick,
         min(logged_at) FILTER (WHERE step_place = 1) AS first_logged_at,
-        sum(coalesce(seconds_since, logged_seconds * steps_done)) AS stepping_seconds,
+        sum(coalesce(seconds_since + coalesce(evaluation_seconds, 0), logged_seconds * steps_done)) AS stepping_seconds,
+        sum(evaluation_seconds) AS evaluation_seconds,
         max(logged_memory_gib) AS memory_gib,
         count(*) FILTER (WHERE NOT isfinite(logged_loss)) AS n_bad_losses,
         min(step) FILTER (WHERE NOT isfinite(logged_loss)) AS first_bad_step,
@@ -54,7 +55,17 @@ counted AS (
         coalesce(numbered_seconds, epoch_seconds) AS total_seconds,
         coalesce(total_steps > 0 AND total_seconds >= tick * CASE
             WHEN median_seconds IS NULL THEN 20 WHEN facts.logs_totals THEN 100
-        END, false) AS is_summed
+        END, false) AS is_summed,
+        -- A rate that does not say whose it is: the share of a step that it accounts for tells.
+        coalesce(
+            coalesce(job_rate * median_seconds, counted_tokens / token_steps) / facts.seq_len, sample_rate * median_seconds
+        ) / facts.global_batch_size AS step_share,
+        CASE
+            WHEN facts.scope_doubt IS NULL OR facts.num_gpus = 1 OR abs(step_share - 1) <= 0.1 THEN 1
+            WHEN abs(step_share * facts.num_gpus - 1) <= 0.1 THEN facts.num_gpus
+        END AS settled_factor,
+        CASE WHEN settled_factor IS NULL THEN facts.scope_doubt END AS scope_doubt,
+        coalesce(settled_factor, CASE WHEN facts.num_gpus IS NULL THEN 1 END) AS scope_factor
     FROM sized
     INNER JOIN stored.log_facts AS facts USING (run_id)
 )
@@ -65,17 +76,19 @@ SELECT
     num_gpus,
     logged_batch,
     device_rate,
-    sample_rate,
+    sample_rate * scope_factor AS sample_rate,
     device_tflops,
     mfu_pct,
     CASE WHEN is_summed THEN total_seconds / total_steps ELSE median_seconds END AS step_seconds,
-    CASE WHEN counted_tokens >= 50 * token_tick THEN counted_tokens / token_steps END AS step_tokens,
+    CASE WHEN counted_tokens >= 50 * token_tick AND scope_factor = 1 THEN counted_tokens / token_steps END AS step_tokens,
     coalesce(
         job_rate,
         CASE WHEN token_seconds >= 100 * tick AND timed_tokens >= 50 * token_tick THEN timed_tokens / token_seconds END,
         step_tokens / step_seconds
-    ) AS token_rate,
+    ) * scope_factor AS token_rate,
+    scope_doubt,
     is_even,
+    counted.evaluation_seconds,
     CASE WHEN is_summed THEN total_steps ELSE counted.n_steps END AS n_steps,
     min(first_logged_at) OVER run AS first_logged_at,
     round(sum(stepping_seconds) OVER run, 6) AS stepping_seconds,

@@ -42,4 +42,5 @@ SELECT
 FROM stated
 FULL JOIN used USING (run_id, name, value)
 LEFT JOIN (SELECT run_id, name, TRY_CAST(value AS DOUBLE) AS figure FROM used) AS figures USING (run_id, name)
+WHERE run_id IN (SELECT run_id FROM stored.log_runs)
 ORDER BY run_id, name, value, stated.path, origin

@@ -1,6 +1,25 @@
 -- The runs of trainer logs and of goodput records, with the columns of `runs`.
 -- needs: log_facts, goodput_records
-WITH joined AS (
+WITH flos_parameters AS (
+    {{ flos_parameters }}
+),
+
+-- A run that the latest version of MLflow's store calls deleted is gone, with all its files.
+deleted AS (
+    SELECT members.run_id
+    FROM stored.log_members AS members
+    INNER JOIN stored.trainer_logs AS log ON members.log_key = log.row_key
+    WHERE log.tracker_id IN (
+        SELECT stage.tracker_id
+        FROM stored.trainer_logs AS stage
+        INNER JOIN stored.sources AS files ON coalesce(stage.reread_in, stage.source_id) = files.source_id
+        WHERE stage.log_form = 'mlflow stage'
+        GROUP BY stage.tracker_id
+        HAVING max((files.ingested_at, files.version, coalesce(stage.is_deleted, false)))[3]
+    )
+),
+
+joined AS (
     SELECT
         facts AS fact,
         rates AS rate,
@@ -17,40 +36,20 @@ WITH joined AS (
             CASE WHEN rated_steps - facts.last_step <= rated_error THEN nullif(facts.last_step, 0) END,
             CASE WHEN abs(rated_steps - facts.planned_steps) <= rated_error THEN facts.planned_steps END
         ) AS whole_steps,
-        CASE
-            WHEN coalesce(rated_steps - whole_steps <= rated_error, whole_seconds IS NOT NULL)
-                THEN facts.trainer_samples_per_second
-        END AS whole_sample_rate,
-        -- The last batch of an epoch may be short. The trainer's rate has three decimals.
-        whole_sample_rate * whole_seconds / whole_steps AS rated_batch,
-        CASE
-            WHEN whole_sample_rate >= 0.1 AND coalesce(rated_batch < 0.99 * facts.global_batch_size, true)
-                THEN coalesce(rated_batch, facts.global_batch_size)
-            ELSE facts.global_batch_size
-        END AS step_samples,
-        facts.num_tokens * facts.token_factor AS whole_tokens,
-        coalesce(
-            rates.token_rate,
-            CASE WHEN whole_seconds IS NOT NULL THEN whole_tokens / whole_steps / rates.step_seconds END
-        ) AS steady_token_rate,
-        CASE WHEN steady_token_rate IS NULL THEN whole_tokens / whole_seconds END AS whole_token_rate,
-        CASE
-            WHEN NOT is_steady THEN coalesce(
-                whole_seconds / whole_steps,
-                CASE WHEN whole_sample_rate IS NOT NULL AND rated_error < 0.01 * rated_steps THEN whole_seconds / rated_steps END
-            )
-        END AS whole_step_seconds,
-        coalesce(whole_token_rate, whole_step_seconds, CASE WHEN NOT is_steady THEN whole_sample_rate END) IS NOT NULL AS is_whole,
+        flos.parameters,
+        flos.is_sharded,
         rates.run_id IS NOT NULL OR facts.last_step IS NOT NULL AS has_stepped,
+        'step ' || facts.last_step || coalesce(' of ' || facts.planned_steps, '') AS step_reached,
         CASE
-            WHEN facts.log_ending = 'out_of_memory' THEN 'out of memory'
             WHEN facts.log_ending = 'finish' THEN NULL
             WHEN facts.log_ending = 'abort' THEN 'it did not reach the target quality'
+            -- What goes wrong after the last step, as in saving or a last evaluation, says nothing against the configuration.
+            WHEN facts.last_step >= facts.planned_steps THEN NULL
+            WHEN facts.log_ending = 'out_of_memory' THEN 'out of memory'
             WHEN facts.log_ending = 'host_out_of_memory' THEN 'out of memory on the host'
             WHEN facts.job_state = 'OUT_OF_MEMORY' THEN 'out of memory on the host'
-            WHEN facts.log_ending = 'interrupt' AND NOT has_stepped THEN 'it was stopped before its first logged step'
-            -- What goes wrong after the last step, as in saving, says nothing against the configuration.
-            WHEN facts.log_ending = 'crash' AND coalesce(facts.last_step < facts.planned_steps, true) THEN concat(
+            WHEN facts.log_ending IN ('interrupt', 'stop') AND NOT has_stepped THEN 'it was stopped before its first logged step'
+            WHEN facts.log_ending = 'crash' THEN concat(
                 'it crashed', CASE WHEN NOT has_stepped THEN ' before its first logged step' END, ': ' || facts.failure_reason
             )
         END AS failure
@@ -58,6 +57,73 @@ WITH joined AS (
     LEFT JOIN stored.log_rates AS rates ON facts.run_id = rates.run_id
     LEFT JOIN stored.log_power AS power ON facts.run_id = power.run_id
     LEFT JOIN stored.log_attempts AS restart ON facts.run_id = restart.run_id AND restart.attempt = 2
+    LEFT JOIN flos_parameters AS flos ON facts.run_id = flos.run_id
+    WHERE facts.run_id NOT IN (SELECT run_id FROM deleted)
+),
+
+-- DuckDB writes out an alias wherever its own SELECT uses it, so a long chain of them takes several steps.
+with_samples AS (
+    SELECT
+        *,
+        CASE
+            WHEN coalesce(rated_steps - whole_steps <= rated_error, whole_seconds IS NOT NULL)
+                THEN fact.trainer_samples_per_second * fact.sample_factor
+        END AS rated_samples,
+        -- The last batch of an epoch may be short, but none is longer than stated. The trainer's rate has three decimals.
+        rated_samples * whole_seconds / whole_steps AS rated_batch,
+        CASE
+            WHEN rated_samples >= 0.1 AND coalesce(rated_batch < 0.99 * fact.global_batch_size, true)
+                THEN coalesce(rated_batch, fact.global_batch_size)
+            ELSE fact.global_batch_size
+        END AS step_samples,
+        CASE
+            WHEN rated_batch > 1.01 * step_samples THEN step_samples * whole_steps / whole_seconds ELSE rated_samples
+        END AS whole_sample_rate
+    FROM joined
+),
+
+with_flos AS (
+    SELECT
+        *,
+        -- `total_flos` gives the tokens of a run that counts none, if they fit its samples.
+        CASE
+            WHEN coalesce(fact.num_tokens, fact.counted_step_tokens, rate.step_tokens, rate.token_rate) IS NULL
+                THEN 6 * parameters
+        END AS unchecked_flos,
+        coalesce(fact.step_flos / step_samples, fact.total_flos / (whole_sample_rate * whole_seconds)) / unchecked_flos
+        / {{ sequences_per_sample(json=fact.settings_json) }} AS sample_tokens,
+        -- A count of one shard would be too low by the number of GPUs.
+        is_sharded <> 'no' AND coalesce(sample_tokens * fact.num_gpus <= 1.02 * fact.seq_len, true) AS may_be_shard,
+        CASE
+            WHEN sample_tokens >= CASE WHEN fact.settings['packing'] = 'true' THEN coalesce(0.8 * fact.seq_len, 16) ELSE 16 END
+                AND coalesce(sample_tokens <= 1.05 * fact.seq_len, true) AND NOT (may_be_shard AND is_sharded = 'yes')
+                THEN unchecked_flos
+        END AS token_flos
+    FROM with_samples
+),
+
+with_rates AS (
+    SELECT
+        *,
+        coalesce(fact.num_tokens * fact.token_factor, fact.total_flos / token_flos) AS whole_tokens,
+        coalesce(fact.counted_step_tokens * fact.token_factor, rate.step_tokens, fact.step_flos / token_flos)
+            AS mean_step_tokens,
+        coalesce(
+            rate.token_rate,
+            CASE WHEN whole_seconds IS NOT NULL THEN whole_tokens / whole_steps / rate.step_seconds END,
+            mean_step_tokens / rate.step_seconds
+        ) AS steady_token_rate,
+        CASE
+            WHEN steady_token_rate IS NULL THEN coalesce(whole_tokens, mean_step_tokens * whole_steps) / whole_seconds
+        END AS whole_token_rate,
+        CASE
+            WHEN NOT is_steady THEN coalesce(
+                whole_seconds / whole_steps,
+                CASE WHEN whole_sample_rate IS NOT NULL AND rated_error < 0.01 * rated_steps THEN whole_seconds / rated_steps END
+            )
+        END AS whole_step_seconds,
+        coalesce(whole_token_rate, whole_step_seconds, CASE WHEN NOT is_steady THEN whole_sample_rate END) IS NOT NULL AS is_whole
+    FROM with_flos
 ),
 
 -- MLPerf's clock runs from one event to the other.
@@ -83,7 +149,8 @@ logged AS MATERIALIZED (
             mlperf_system, settings, extra, settings_json, extra_json, log_ending, path, is_utc, job_state,
             warmup_records, is_averaged, logs_totals, wrapper, wrapper_version, replica_batch, ranks_seen, node_gpus,
             planned_steps, logging_steps, steps_per_epoch, counts_every_rank, model_shape, last_step, token_factor,
-            begins_late
+            begins_late, num_epochs, has_step_limit, rated_gpus, counted_step_tokens, total_flos, step_flos, evaluation_seconds,
+            n_evaluations, max_length, default_dtype, sums_memory, sampled_gpus, sample_factor, would_show_end, scope_doubt
         ) REPLACE (
             coalesce(fact.gpu_model, power.gpu_model) AS gpu_model,
             coalesce(rate.num_gpus, fact.num_gpus, CAST(fact.chips_per_slice AS BIGINT)) AS num_gpus,
@@ -98,9 +165,10 @@ logged AS MATERIALIZED (
                         THEN TRY_CAST(rate.step_tokens / fact.global_batch_size AS INTEGER)
                 END
             ) AS seq_len,
-            CAST(whole_tokens AS BIGINT) AS num_tokens,
+            TRY_CAST(whole_tokens AS BIGINT) AS num_tokens,
             coalesce(steady_token_rate, whole_token_rate, fact.tokens_per_second) AS tokens_per_second,
-            coalesce(rate.device_rate, fact.tokens_per_second_per_gpu) AS tokens_per_second_per_gpu,
+            coalesce(rate.device_rate, fact.tokens_per_second_per_gpu * coalesce(fact.token_factor, 1))
+                AS tokens_per_second_per_gpu,
             coalesce(
                 rate.sample_rate,
                 CASE WHEN NOT is_steady THEN whole_sample_rate WHEN fact.logs_totals THEN step_samples / rate.step_seconds END,
@@ -112,7 +180,12 @@ logged AS MATERIALIZED (
             CASE WHEN is_whole THEN 'whole run' WHEN is_steady THEN 'steady state' END AS rate_basis,
             coalesce(rate.device_tflops, fact.tflops_per_gpu) AS tflops_per_gpu,
             coalesce(rate.mfu_pct, fact.reported_mfu_pct) AS reported_mfu_pct,
-            coalesce(power.peak_memory_gib, rate.memory_gib, fact.peak_memory_gib) AS peak_memory_gib,
+            -- Samples cover only the steady steps, and may miss a peak.
+            coalesce(
+                CASE WHEN power.peak_memory_gib IS NOT NULL THEN greatest(power.peak_memory_gib, fact.peak_memory_gib) END,
+                rate.memory_gib,
+                CASE WHEN fact.sums_memory IS NOT true THEN fact.peak_memory_gib END
+            ) AS peak_memory_gib,
             coalesce(power.gpu_memory_peak_pct, fact.gpu_memory_peak_pct) AS gpu_memory_peak_pct,
             coalesce(power.gpu_compute_avg_pct, fact.gpu_compute_avg_pct) AS gpu_compute_avg_pct,
             coalesce(power.gpu_power_avg_watts, fact.gpu_power_avg_watts) AS gpu_power_avg_watts,
@@ -123,7 +196,31 @@ logged AS MATERIALIZED (
                 '; ',
                 CASE WHEN rate.n_bad_losses > 0 THEN concat('the loss is NaN or infinite', ' from step ' || rate.first_bad_step) END,
                 CASE WHEN rate.is_all_warmup AND fact.log_ending IS NULL THEN 'only warm-up steps are logged' END,
-                CASE WHEN fact.log_ending = 'crash' AND failure IS NULL THEN 'the log ends in a traceback' END,
+                CASE
+                    WHEN failure IS NOT NULL OR fact.log_ending IN ('finish', 'stop') THEN NULL
+                    WHEN fact.log_ending = 'crash' THEN 'the log ends in a traceback'
+                    WHEN fact.log_ending LIKE '%out_of_memory' THEN 'it ran out of memory after its training had ended'
+                    WHEN fact.last_step >= fact.planned_steps THEN NULL
+                    WHEN fact.log_ending = 'interrupt' THEN concat('it was interrupted', ' at ' || step_reached)
+                    WHEN fact.job_state IN ('CANCELLED', 'TIMEOUT', 'FAILED', 'NODE_FAIL', 'PREEMPTED', 'DEADLINE')
+                        THEN concat('its job ended as ', fact.job_state, ' at ' || step_reached)
+                    -- The last steps of a run may not be logged.
+                    WHEN fact.would_show_end OR fact.last_step + coalesce(fact.logging_steps, 1) <= fact.planned_steps
+                        THEN concat('it has no end', ' after ' || step_reached, ', so it was killed or is still running')
+                END,
+                CASE
+                    WHEN fact.token_factor IS NULL AND coalesce(fact.num_tokens, fact.counted_step_tokens) IS NOT NULL THEN concat(
+                        'its count of tokens is not used, as some versions count a shared batch on each GPU. Give --set ',
+                        CASE WHEN fact.counts_every_rank THEN 'framework_version' ELSE 'trl_version' END, '=VERSION'
+                    )
+                    WHEN token_flos IS NOT NULL AND may_be_shard AND coalesce(steady_token_rate, whole_token_rate) IS NOT NULL
+                        THEN 'its tokens come from total_flos, which is too low if Accelerate''s config switched on FSDP'
+                END,
+                CASE
+                    WHEN fact.evaluation_seconds > 0.1 * fact.runtime_seconds
+                        AND (is_whole OR (is_steady AND fact.n_evaluations > 1 AND rate.evaluation_seconds IS NULL))
+                        THEN format('its rate includes {:.0f} s of evaluation', fact.evaluation_seconds)
+                END,
                 CASE WHEN has_mixed_totals AND NOT is_steady THEN 'it was resumed, so its totals give no rate' END,
                 -- Only the trainer's header or its last saved state would show a resumption.
                 CASE
@@ -135,12 +232,15 @@ logged AS MATERIALIZED (
                     'its size changed: the rate is that ',
                     coalesce('on ' || rate.slices || ' slices', 'at a batch of ' || rate.logged_batch, 'of some steps')
                 ) END,
+                power.problem,
+                rate.scope_doubt,
                 fact.problem
             ), '') AS problem
         ),
         fact.settings_json AS settings,
-        fact.extra_json AS extra
-    FROM joined
+        fact.extra_json AS extra,
+        CAST(token_flos / 6 AS BIGINT) AS flos_parameters
+    FROM with_rates
     LEFT JOIN timed ON fact.run_id = timed.run_id
 ),
 
@@ -199,6 +299,7 @@ differences AS (
     WHERE {{ is_harmless_setting(key=key, value='') }} IS NOT true
         -- These say only what is done besides training.
         AND NOT regexp_matches(key, '^(do|eval|per_device_eval|save|hub|push_to|logging|overwrite|load_best|metric_for|greater_is)_')
+        AND key NOT IN ('owner', 'host', 'exit_status', 'wall_seconds', 'stopped_by', 'repeat', 'command', 'given')
     GROUP BY configuration
 ),
 
@@ -237,13 +338,13 @@ all_runs AS (
 )
 
 SELECT
-    * REPLACE (
+    * EXCLUDE (flos_parameters) REPLACE (
         -- Runs of unknown models are no repeats of each other.
         CASE
             WHEN model IS NULL THEN CAST(json_merge_patch(coalesce(settings, '{}'), json_object('unnamed_run', run_id)) AS TEXT)
             ELSE coalesce(settings, '{}')
         END AS settings,
-        coalesce(extra, '{}') AS extra
+        CAST(json_merge_patch(coalesce(extra, '{}'), json_object('flos_parameters', CAST(flos_parameters AS TEXT))) AS TEXT) AS extra
     )
 FROM all_runs
 ORDER BY run_id

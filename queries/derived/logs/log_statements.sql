@@ -4,12 +4,14 @@ WITH readings AS (
     SELECT members.run_id, members.path, members.precedence, members.is_latest, log.* EXCLUDE (settings, extra)
     FROM stored.log_members AS members
     INNER JOIN stored.trainer_logs AS log ON members.log_key = log.row_key
+    WHERE members.is_superseded IS NOT true
 ),
 
 flags AS (
     SELECT readings.run_id, readings.path, readings.precedence, readings.is_latest, given.* EXCLUDE (settings, extra)
     FROM readings
-    INNER JOIN stored.trainer_logs AS given ON readings.source_id = given.source_id
+    INNER JOIN stored.trainer_logs AS given
+        ON coalesce(readings.reread_in, readings.source_id) = coalesce(given.reread_in, given.source_id)
     WHERE given.last_chain IS NULL
     -- A flag for a folder is given for each of its files.
     QUALIFY row_number() OVER (PARTITION BY readings.run_id, given.origin, given.first_chain ORDER BY precedence) = 1
@@ -57,7 +59,7 @@ SELECT
         first_chain, last_chain, block_keys, n_records, n_step_records, n_timed_records, has_clock, is_utc, is_only_run,
         warmup_records, is_averaged, opening_key, summary_key, logs_totals, path_key, shows_run, levels_up, covers,
         part_of, tracker_id, output_keys, resumed_keys, shape_name, started_at, last_logged_at, first_loss, first_step, last_step,
-        n_attempts, is_timed, timed_ticks, counts_tokens, begins_late
+        n_attempts, is_timed, timed_ticks, counts_tokens, begins_late, is_deleted, reread_in
     ) REPLACE (coalesce(measured_at, started_at) AS measured_at),
     nullif(settings_json, '{}') AS settings,
     nullif(extra_json, '{}') AS extra,

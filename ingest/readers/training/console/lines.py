@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from ingest.readers.in_logs import COLOUR
+from ingest.readers.in_logs import COLOUR, OPENING_STAMP
 from ingest.readers.training.console.clock import stamp_in
 from ingest.readers.training.known import trainers
 from ingest.readers.training.statements.recorder import FIELDS
@@ -13,6 +13,7 @@ from ingest.readers.training.trainer import NEVER, TEXT, Trainer
 
 # srun --label, torchrun, mpirun --tag-output, and DeepSpeed's pdsh.
 _RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"
+_WIDEST_TERMINAL, _MOST_PIECES = 240, 5
 _NO_LINES = pl.DataFrame(
     schema={
         "order": pl.get_index_type(),
@@ -38,11 +39,34 @@ def _has_literal() -> pl.Expr:
 def candidates(lines: pl.DataFrame) -> pl.DataFrame:
     """Of lines with their `file`, those that may be of interest: without colours, and each redrawing apart."""
     following = pl.when(pl.col("file").shift(-1) == pl.col("file")).then(TEXT.shift(-1))
-    lines = lines.with_columns(next_text=following).filter(_has_literal())
+    every = lines.with_columns(next_text=following, place=pl.int_range(pl.len()))
+    lines = _unwrapped(every.filter(_has_literal()), every).drop("place")
+    lines = lines.with_columns(opening=TEXT.str.extract(f"^(?-u){OPENING_STAMP}", 0))
+    if lines["opening"].is_not_null().any():
+        lines = lines.with_columns(pl.col("text", "next_text").str.replace(f"^{OPENING_STAMP}", ""))
     if lines["text"].str.contains("\r", literal=True).any():
         lines = lines.with_columns(TEXT.str.split("\r")).explode("text").filter(_has_literal())
     if lines["text"].str.contains("\x1b", literal=True).any():
         lines = lines.with_columns(TEXT.str.replace_all(COLOUR, ""))
+    return lines
+
+
+def _unwrapped(lines: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
+    """Where a terminal has wrapped the line of a step, it gets its other pieces back."""
+    for trainer in (trainer for trainer in trainers().values() if trainer.piece != NEVER):
+        short = lines.filter(TEXT.str.len_bytes() < _WIDEST_TERMINAL)
+        broken = short.filter(TEXT.str.contains(trainer.step), ~TEXT.str.contains(trainer.whole))
+        for offset in range(1, _MOST_PIECES):
+            if not broken.height:
+                break
+            pieces = every.select("file", place=pl.col("place") - offset, piece=TEXT)
+            pieces = pieces.filter(pl.col("place").is_in(broken["place"].implode()))
+            piece = pl.col("piece")
+            broken = broken.join(pieces, on=("file", "place")).filter(
+                piece.str.contains(trainer.piece), ~piece.str.contains(trainer.step)
+            )
+            broken = broken.with_columns(text=TEXT + " " + piece).drop("piece")
+            lines = lines.update(broken["place", "text"], on="place")
     return lines
 
 
@@ -63,7 +87,9 @@ class LineParser:
 
     def parsed(self, lines: pl.DataFrame) -> pl.DataFrame:
         """The lines with a step's fields, once for each trainer that they may be of."""
-        lines = lines.with_row_index("order").with_columns(rank=TEXT.str.extract(_RANK), stamp=stamp_in(TEXT))
+        lines = lines.with_row_index("order").with_columns(
+            rank=TEXT.str.extract(_RANK), stamp=stamp_in(pl.coalesce("opening", TEXT))
+        )
         owned = {
             trainer: own
             for trainer in self._present(lines["text"])

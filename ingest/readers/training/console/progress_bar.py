@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
+from heapq import merge
 
 import polars as pl
 
+from ingest.readers.in_logs import OPENING_STAMP
+from ingest.readers.training.statements.hf_history import EVALUATION
 from ingest.readers.training.statements.statement import Step
 from ingest.readers.training.trainer import TEXT
 
@@ -16,7 +21,11 @@ BAR = (
 _BARS = re.compile(BAR.encode(), re.ASCII)
 # The bars of loading, tokenising and saving say what they count. That of training does not.
 _DESCRIBED = re.compile(rb"(?<!Train)(?<!Training)(?:[A-Za-z)]|\.\.\.|=\d+\)): +\d+$")
+_EVALUATIONS = re.compile(EVALUATION.encode())
+_STAMPED = re.compile(rb"%b[\w :]{0,20}$" % OPENING_STAMP.encode())
 _MOST_STEPS = 4096
+# By then the pace that a bar shows has forgotten the start.
+_SETTLED_STEP = 10
 
 
 def bar_step(text: pl.Expr = TEXT) -> pl.Expr:
@@ -60,28 +69,46 @@ class Bar:
         return bool(self._count > 1 and first > 3 * (self.last["step"] - first) / (self._count - 1))
 
     def all_steps(self) -> list[Step]:
+        if self._count == 1 and _SETTLED_STEP <= self.last["step"] < self.total:
+            # W&B and notebooks keep only the last drawing. Its pace is of a few steps, so a long run's mean is better.
+            shown, elapsed = self.last["shown_seconds"], self.last["elapsed_seconds"]
+            mean = (elapsed - self.last["evaluated_seconds"]) / self.last["step"]
+            return [
+                self.last
+                | {"logged_seconds": mean if elapsed >= 100 and 0.8 * shown < mean < 1.25 * shown else shown}
+            ]
         return self.steps if self.steps[-1] is self.last else [*self.steps, self.last]
 
 
 def plain_bars(blocks: Iterable[bytes]) -> Iterator[tuple[int, Step]]:
     """Each drawing of a bar without a description, as its total and a step."""
-    line = 1
+    line, evaluated, scores = 1, 0.0, set()
     for block in blocks:
         counted = 0
-        for bar in _BARS.finditer(block):
-            start = bar.start()
-            if not int(bar["step"]) or _DESCRIBED.search(block, max(start - 16, 0), start):
-                continue
-            line, counted = line + block.count(b"\n", counted, start), start
-            pace = float(bar["pace"] or 0)
-            yield (
-                int(bar["total"]),
-                {
-                    "source_line": line,
-                    "step": int(bar["step"]),
-                    "elapsed_seconds": 3600 * int(bar["h"] or 0) + 60 * int(bar["m"]) + int(bar["s"]),
-                    "clock_tick": 1,
-                    "shown_seconds": 1 / pace if pace and bar["unit"] == b"it/s" else pace,
-                },
-            )
+        for found in merge(_BARS.finditer(block), _EVALUATIONS.finditer(block), key=re.Match.start):
+            start = found.start()
+            if found.re is _EVALUATIONS:
+                evaluated += 0 if found["_scores"] in scores else float(found["_seconds"])
+                scores.add(found["_scores"])
+            elif int(found["step"]) and not _DESCRIBED.search(block, max(start - 16, 0), start):
+                line, counted = line + block.count(b"\n", counted, start), start
+                scores.clear()
+                yield (
+                    int(found["total"]),
+                    _step_of(found) | {"source_line": line, "evaluated_seconds": evaluated},
+                )
         line += block.count(b"\n", counted)
+
+
+def _step_of(bar: re.Match[bytes]) -> Step:
+    pace = float(bar["pace"] or 0)
+    step: Step = {
+        "step": int(bar["step"]),
+        "elapsed_seconds": 3600 * int(bar["h"] or 0) + 60 * int(bar["m"]) + int(bar["s"]),
+        "clock_tick": 1,
+        "shown_seconds": 1 / pace if pace and bar["unit"] == b"it/s" else pace,
+    }
+    if stamp := _STAMPED.search(bar.string, max(bar.start() - 60, 0), bar.start()):
+        with suppress(ValueError):
+            step["wall_time"] = datetime.fromisoformat(stamp[0].split()[0].decode()).timestamp()
+    return step

@@ -11,7 +11,7 @@ import polars as pl
 
 from ingest.files.document import HEAD_BYTES, Document
 from ingest.options import Options
-from ingest.readers.in_logs import COLOUR, CUT_LINE, lines_of, plain_blocks
+from ingest.readers.in_logs import COLOUR, CUT_LINE, OPENING_STAMP, lines_of, plain_blocks
 from ingest.readers.not_results import PROSE_NAME
 from ingest.readers.training.console.bar_steps import bar_statements, needs_bar
 from ingest.readers.training.console.clock import Calendar, read_stamps
@@ -68,7 +68,9 @@ def _shown_in(block: bytes) -> Iterator[Trainer]:
                 break
             before = re.split(rb"[\r\n]", block[max(at - _LONGEST, 0) : at])[-1]
             after = re.split(rb"[\r\n]", block[at : at + _LONGEST], maxsplit=1)[0]
-            if pattern.search(re.sub(COLOUR, "", (before + after).decode(errors="replace"))):
+            if pattern.search(
+                re.sub(f"{COLOUR}|^{OPENING_STAMP}", "", (before + after).decode(errors="replace"))
+            ):
                 yield trainer
                 break
             at += len(after)
@@ -167,11 +169,18 @@ class _Logs:
 def _steps(lines: pl.DataFrame, taken: list[Span]) -> pl.DataFrame:
     """The lines that were taken as steps, numbered."""
     names = ("index", "length", "run", "record_number", "attempt", "step_place")
-    spans = pl.DataFrame(taken, dict.fromkeys(names, pl.Int64), orient="row")
+    spans = pl.DataFrame(
+        taken, dict.fromkeys(names, pl.Int64) | {"evaluated_seconds": pl.Float64}, orient="row"
+    )
     places = (
         spans.with_columns(offset=pl.int_ranges("length"))
         .explode("offset")
-        .select("run", "attempt", pl.col("index", "record_number", "step_place") + pl.col("offset"))
+        .select(
+            "run",
+            "attempt",
+            "evaluated_seconds",
+            pl.col("index", "record_number", "step_place") + pl.col("offset"),
+        )
     )
     return lines.drop("text")[places["index"]].hstack(places)
 

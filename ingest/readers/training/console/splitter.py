@@ -31,11 +31,12 @@ _DEFINING = {
     "mlperf_benchmark",
     "mlperf_platform",
     "mlperf_system",
-    *(each.name for each in CONFIGURATION),
+    *(column.name for column in CONFIGURATION),
 }
 _GLOBAL_RANK = re.compile(r"\[rank ?(\d{1,6})\]")
-# The lines taken as steps: the first one's place, their number, the run, its record, its attempt and its place there.
-Span = tuple[int, int, int, int, int, int]
+# The lines taken as steps: the first one's place, their number, the run, its record, its attempt, its place
+# there, and the log's seconds of evaluation so far.
+Span = tuple[int, int, int, int, int, int, float]
 
 
 class _Step(NamedTuple):
@@ -146,6 +147,7 @@ class Splitter:
         # The events since the last step.
         self._said: set[tuple[object, ...]] = set()
         self._slices: float | None = None
+        self._evaluated = 0.0
         self._has_own_steps = self._next_traceback_is_harmless = False
 
     def take(self, stretch: Stretch, lines: pl.DataFrame) -> list[Span]:
@@ -268,7 +270,15 @@ class Splitter:
             attempt.printed.clear()
         attempt.printed.add(last.values)
         attempt.highest, attempt.newest = last.progress, last.clock_seconds
-        span = (first.place, count, self.place, run.n_records, attempt.number, attempt.n_steps + 1)
+        span = (
+            first.place,
+            count,
+            self.place,
+            run.n_records,
+            attempt.number,
+            attempt.n_steps + 1,
+            self._evaluated,
+        )
         attempt.n_steps += count
         run.n_records += count
         run.n_steps += count
@@ -299,6 +309,9 @@ class Splitter:
         if mark.event in ("harmless_traceback", "cause", "interrupt"):
             self._explain(mark, line)
             return
+        if mark.event in ("evaluated", "afterword"):
+            self._add_to_run(mark.event, facts)
+            return
         if mark.event == "crash" and self._next_traceback_is_harmless:
             self._next_traceback_is_harmless = False
             return
@@ -327,6 +340,14 @@ class Splitter:
             header.events.append((mark, line | {"trainer": trainer.name}))
         elif run.ending != "finish":
             self._event(run, mark, line)
+
+    def _add_to_run(self, event: str, facts: Facts) -> None:
+        """What is said of the run that stepped last, even after its end."""
+        if event == "evaluated" and (said := (event, facts["_scores"])) not in self._said:
+            self._said.add(said)
+            self._evaluated += float(facts["_seconds"])
+        elif event == "afterword" and self._run and not self._header.starter:
+            self._run.facts = facts | self._run.facts
 
     def _is_after_steps(self, line: Line) -> bool:
         clock, newest = line["clock_seconds"], self._attempt.newest
@@ -363,7 +384,7 @@ class Splitter:
                 return
             header.starter, mark = trainer, Mark("crash")
         if mark.event in _FAILURES:
-            trainer = header.starter or (run.trainer if run else trainer)
+            trainer = header.starter or (run.trainer if run else self._wrapped() or trainer)
         elif run and run.trainer is not trainer and not mark.facts and header.starter is not trainer:
             return
         # A traceback may be harmless, and so may a closing line that other programs print too.
@@ -371,8 +392,13 @@ class Splitter:
         is_over = run is None or run.ending in ("finish", "abort")
         if is_over and is_weak and not (header.starter or (header.events and run is None)):
             return
-        if run and is_over and not header.starter and _is_same_summary(run.facts, mark.facts):
-            return
+        if run and is_over and not header.starter:
+            if mark.event in _FAILURES:
+                run.facts["problem"] = "it ran out of memory after its training had ended"
+                return
+            if _is_same_summary(run.facts, mark.facts):
+                run.facts = known(mark.facts) | run.facts
+                return
         if run is None or is_over or run.trainer is not trainer or self._starts_another(run):
             run = self._begin_run(
                 trainer, self._context(line["source_line"]) if mark.event in _FAILURES else ""
@@ -387,6 +413,12 @@ class Splitter:
         )
         if not (mark.event in _FAILURES and follows_cause):
             run.ending = mark.event
+
+    def _wrapped(self) -> Trainer | None:
+        """The trainer whose wrapper has spoken, as while it loads the model."""
+        return next(
+            (self._trainers[name] for name, said in self._header.facts.items() if "wrapper" in said), None
+        )
 
     def _starts_another(self, run: LoggedRun) -> bool:
         """Whether a header with no step after it is another run's, and not another rank's print of this one's."""

@@ -1,5 +1,6 @@
 """What Hugging Face Trainer logs, in whichever file it ends up: an entry for some steps, and one for the run."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,11 +14,19 @@ Entry = Mapping[str, Any]
 TOKEN_KEYS = ("num_input_tokens_seen", "num_tokens", "tokens/total")
 # Axolotl's, ms-swift's and Liger's, with the factor to GiB.
 MEMORY_KEYS = {"memory/device_reserved (GiB)": 1, "memory(GiB)": 1, "step_peak_memory_reserved_MB": 1 / 1024}
+# What the console prints after an evaluation. Its scores tell it from another node's print of it.
+EVALUATION = r"\{(?P<_scores>'eval_[^{}\n]{0,2000}?)runtime': '?(?P<_seconds>\d{1,9}(?:\.\d+)?(?:e[-+]\d)?)"
+_EVALUATION_RUNTIME = re.compile(r"eval_\w*runtime")
 _OWN_KEYS = {"wall_time", *FIELDS} - {"step"}
 
 
 def _tokens(entry: Entry) -> float | None:
     return next(filter(None, (figure(entry[key]) for key in TOKEN_KEYS if key in entry)), None)
+
+
+def counts_every_rank(entry: Entry) -> bool:
+    """Whether the count is Trainer's or Axolotl's, which add up the batches of all ranks. If not, it is TRL's."""
+    return any(figure(entry.get(key)) for key in TOKEN_KEYS if key != "num_tokens")
 
 
 def summary(metrics: Entry) -> Facts:
@@ -29,11 +38,11 @@ def summary(metrics: Entry) -> Facts:
     return {
         "runtime_seconds": runtime,
         "num_tokens": whole_number(round(_tokens(metrics) or 0)),
-        # Trainer adds up the batches of all ranks, also of those that share one.
-        "counts_every_rank": bool(figure(metrics.get(TOKEN_KEYS[0]))),
+        "counts_every_rank": counts_every_rank(metrics),
+        "total_flos": figure(metrics.get("total_flos")),
         # To the four digits of the console.
         "summary_key": " ".join(f"{figure(value) or 0:.4g}" for value in printed),
-        "final_epoch": figure(metrics.get("epoch")),
+        "num_epochs": figure(metrics.get("epoch")),
         **{
             f"trainer_{unit}_per_second": figure(metrics.get(f"train_{unit}_per_second"))
             for unit in ("tokens", "samples", "steps")
@@ -89,27 +98,59 @@ def _was_resumed(steps: list[Step], closing: Entry, logging_steps: int | None) -
     return bool(begins_late or clocks != sorted(clocks) or lacks_loss or lacks_steps)
 
 
+def per_step(total: object, steps: object) -> float | None:
+    whole, count = figure(total), figure(steps)
+    return whole / count if whole and count else None
+
+
+def _evaluation_seconds(entry: Entry, steps: list[Step]) -> float:
+    """LLaMA-Factory's file leaves out the runtime, but its clock shows that of an evaluation after a logged step."""
+    if "eval_loss" in entry and "elapsed_seconds" in entry and "eval_runtime" not in entry:
+        is_after_step = steps and steps[-1]["step"] == entry.get("step") and steps[-1]["elapsed_seconds"]
+        return max(entry["elapsed_seconds"] - steps[-1]["elapsed_seconds"], 0) if is_after_step else 0
+    return sum(
+        figure(entry[key]) or 0 for key in entry if key[:5] == "eval_" and _EVALUATION_RUNTIME.fullmatch(key)
+    )
+
+
+def _counted_step_tokens(steps: list[Step]) -> float | None:
+    """TRL's count begins anew when a run is resumed, so only its last rise counts."""
+    counts = [(step["step"], step["tokens_seen"]) for step in steps if step["step"] and step["tokens_seen"]]
+    first = max((at for at in range(1, len(counts)) if counts[at][1] < counts[at - 1][1]), default=0)
+    if len(counts) - first < 2:
+        return None
+    return per_step(counts[-1][1] - counts[first][1], counts[-1][0] - counts[first][0])
+
+
 def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -> Statement:
     """`history` is like `log_history`. `fields` are those of a Statement; `ending` holds only without a summary."""
     steps: list[Step] = []
     closing: Entry = {}
+    evaluated, n_evaluations = 0.0, 0
     for entry in history:
         if "loss" in entry or (
-            _tokens(entry) and not any(str(key).startswith(("eval", "train_")) for key in entry)
+            _tokens(entry) and not any(key.startswith(("eval", "train_")) for key in entry)
         ):
-            steps.append(_step(entry))
+            steps.append(_step(entry) | {"evaluated_seconds": evaluated} if evaluated else _step(entry))
             closing = {}
+        # One after the summary is no part of the runtime.
+        if not closing and (seconds := _evaluation_seconds(entry, steps)):
+            evaluated, n_evaluations = evaluated + seconds, n_evaluations + 1
         if _is_summary(entry):
             closing = {**closing, **entry}
-    found = {name: value for name, value in summary(closing).items() if value}
+    found = summary(closing)
     last = whole_number(closing.get("step"))
     if found:
         fields["ending"] = "finish"
-        if steps and last == steps[-1]["step"] and steps[-1]["tokens_seen"]:
-            found.setdefault("num_tokens", whole_number(round(steps[-1]["tokens_seen"])))
-        found["total_steps_run"] = last
-    if any(figure(entry.get(TOKEN_KEYS[0])) for entry in history[:2]):
-        found["counts_every_rank"] = True
-    if _was_resumed(steps, closing, facts.get("logging_steps")):
-        found["is_resumed"] = True
-    return Statement(form, {"framework": NAME} | facts | found, steps, **fields)
+        if steps and last == steps[-1]["step"] and steps[-1]["tokens_seen"] and not found["num_tokens"]:
+            found["num_tokens"] = whole_number(round(steps[-1]["tokens_seen"]))
+        found |= {"total_steps_run": last, "step_flos": per_step(found["total_flos"], last)}
+    found |= {
+        "counts_every_rank": found.get("counts_every_rank") or any(map(counts_every_rank, history[:2])),
+        "counted_step_tokens": _counted_step_tokens(steps),
+        "is_resumed": _was_resumed(steps, closing, facts.get("logging_steps")),
+        "evaluation_seconds": evaluated,
+        "n_evaluations": n_evaluations,
+    }
+    stated = {name: value for name, value in found.items() if value}
+    return Statement(form, {"framework": NAME} | facts | stated, steps, **fields)

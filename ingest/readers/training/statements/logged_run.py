@@ -91,7 +91,7 @@ class LoggedRun:
     def _last_count(self) -> int | None:
         """A count of tokens is the whole run's only if the last step was logged."""
         tokens, last = self.seen.get("last_tokens"), self.seen.get("last_progress")
-        is_whole = tokens and 0 < tokens < 2**53 and last and last == self.facts.get("final_epoch")
+        is_whole = tokens and 0 < tokens < 2**53 and last and last == self.facts.get("num_epochs")
         return round(tokens or 0) if is_whole else None
 
 

@@ -33,29 +33,32 @@ def _statement(
 ) -> Statement:
     if trainer.wraps:
         history: list[Record] = [
-            trainer.read_step(each) | {"source_line": each.get("source_line")} for each in records
+            trainer.read_step(record) | {"source_line": record.get("source_line")} for record in records
         ]
         return hf_statement(form, facts, history, **fields)
     steps = [
-        trainer.read_step(each) | {"source_line": each.get("source_line")}
-        for each in records
-        if trainer.step_key in each
+        trainer.read_step(record) | {"source_line": record.get("source_line")}
+        for record in records
+        if trainer.step_key in record
     ]
-    numbered = [each for each in steps if "step" in each]
+    numbered = [step for step in steps if "step" in step]
     return Statement(form, facts, numbered, logs_totals=False, **fields)
 
 
 def _with_measures(statement: Statement) -> Statement:
     """A run's steps are those of its best timed file. What only this one measures is kept as a fact."""
+    steps = statement.steps
+    if steps and (whole := steps[0].get("logged_job_rate")) and (share := steps[0].get("logged_device_rate")):
+        statement.facts["rated_gpus"] = round(min(whole / share, 2**31))
+        # Not every release divides by all the GPUs.
+        for step in steps:
+            step.pop("logged_device_rate", None)
     for key, fact, summary, first in (
         ("logged_memory_gib", "peak_memory_gib", max, 0),
         ("logged_device_rate", "tokens_per_second_per_gpu", median, 1),
     ):
-        if values := list(filter(None, (step.get(key) for step in statement.steps[first:]))):
+        if values := list(filter(None, (step.get(key) for step in steps[first:]))):
             statement.facts[fact] = summary(values)
-    steps = statement.steps
-    if steps and (whole := steps[0].get("logged_job_rate")) and (each := steps[0].get("logged_device_rate")):
-        statement.facts.setdefault("num_gpus", round(min(whole / each, 2**31)))
     return statement
 
 

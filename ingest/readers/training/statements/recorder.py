@@ -19,6 +19,7 @@ BLOCK_RECORDS = 256
 _FLOATS = (
     *("progress", "step", "tokens_seen", "token_tick", "elapsed_seconds", "bar_seconds", "shown_seconds"),
     *("clock_seconds", "clock_tick", "stamp_tick", "steps_since", "nan_steps", "live_slices"),
+    "evaluated_seconds",  # A running total of the time in evaluations.
     *(name for name in LOG_RECORDS.columns if name.startswith("logged_") and name != "logged_at"),
 )
 # What a record may have when it is added. `run` is its run's place in the recorder's list.
@@ -46,7 +47,7 @@ _CHAINED = Table(
     ),
 )
 _STORED = polars_schema("log_records")
-_CONTENT = Table("content", tuple(Column(each.name, each.type, "") for each in LOG_RECORDS.own_columns))
+_CONTENT = Table("content", tuple(Column(column.name, column.type, "") for column in LOG_RECORDS.own_columns))
 _NO_RECORDS = FIELDS.to_frame()
 _RUN = pl.col("run")
 
@@ -87,10 +88,10 @@ class Recorder:
             for place, key in rows["run", "block_key"].filter(is_first).iter_rows():
                 self.runs[place].block_keys.append(key)
             if self.runs[0].source_id is not None:
-                rows = rows.with_columns(source_id=self._each(rows, "source_id", pl.String()))
+                rows = rows.with_columns(source_id=self._of_runs(rows, "source_id", pl.String()))
             yield Batch("log_records", rows.drop("run", "block"))
 
-    def _each(self, rows: pl.DataFrame, attribute: str, dtype: pl.DataType) -> pl.Series:
+    def _of_runs(self, rows: pl.DataFrame, attribute: str, dtype: pl.DataType) -> pl.Series:
         return pl.Series([getattr(run, attribute) for run in self.runs], dtype=dtype).gather(rows["run"])
 
     def _new_records(self, steps: pl.DataFrame, open_run: int) -> pl.DataFrame:
@@ -105,7 +106,7 @@ class Recorder:
         rows = pl.concat([measured, pl.DataFrame(self._events, FIELDS)], how="diagonal")
         rows, self._events = rows.sort("run", "record_number"), []
         own = row_keys(rows.with_columns(logged_seconds="own_seconds"), _CHAINED)
-        rows = rows.with_columns(chain=own, before=self._each(rows, "chain", pl.Int64()))
+        rows = rows.with_columns(chain=own, before=self._of_runs(rows, "chain", pl.Int64()))
         rows = rows.with_columns(pl.col("chain").cum_sum().over("run") + pl.col("before"))
         ends = rows.group_by("run").agg(
             pl.col("record_number", "chain", "source_line").first(), last=pl.col("chain").last()
@@ -184,7 +185,10 @@ def _measured(steps: pl.DataFrame) -> pl.DataFrame:
     def positive(name: str) -> pl.Expr:
         return pl.when(pl.col(name).is_between(1e-9, 1e15)).then(name).alias(name)
 
-    own, bar, step = pl.col("elapsed_seconds"), pl.col("bar_seconds"), pl.col("step")
+    bar, step = pl.col("bar_seconds"), pl.col("step")
+    # A time on each line may be finer than the trainer's own.
+    own = pl.when((pl.col("stamp_tick") >= pl.col("clock_tick")).fill_null(True)).then("elapsed_seconds")
+    evaluation = since(pl.col("evaluated_seconds").fill_null(0))
     elapsed, seconds, tick = pl.coalesce(own, bar), pl.col("seconds_since"), pl.col("clock_tick")
     clocked = since(pl.col("clock_seconds"))
     micros = (pl.when(elapsed.is_between(0, 1e9)).then(elapsed) * 1e6).cast(pl.Int64)
@@ -199,7 +203,8 @@ def _measured(steps: pl.DataFrame) -> pl.DataFrame:
                 "steps_since", since(step), pl.when(step > 1, step == pl.col("step_place")).then(1)
             ),
             epochs_since=pl.when(step.is_null()).then(since(pl.col("progress"))),
-            seconds_since=pl.coalesce(since(own), clocked, since(bar)),
+            seconds_since=(pl.coalesce(since(own), clocked, since(bar)) - evaluation).round(6),
+            evaluation_seconds=pl.when(evaluation > 0).then(evaluation),
             # A rounded count may stay the same for some steps.
             tokens_since=pl.when(pl.col("tokens_seen").is_between(1, 1e18)).then(
                 since(pl.col("tokens_seen"))
@@ -214,7 +219,7 @@ def _measured(steps: pl.DataFrame) -> pl.DataFrame:
             own_seconds="logged_seconds",
             seconds_since=pl.when("logs_totals", pl.col("steps_since") == 1, pl.col("logged_seconds") > 0)
             .then("logged_seconds")
-            .when(seconds < 1e9)
+            .when(seconds.is_between(0, 1e9))
             .then(seconds),
             clock_tick=pl.when("logs_totals", pl.col("steps_since") == 1, pl.col("logged_seconds") > 0)
             .then(0.01)

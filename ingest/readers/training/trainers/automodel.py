@@ -26,7 +26,7 @@ _NAMES = {
 def _first_step_facts(text: str) -> Facts:
     rates = re.search(r"tps ([\d.]+) ?\(([\d.]+)/gpu\)", text)
     whole, each = (as_number(rate) for rate in rates.groups()) if rates else (None, None)
-    return {"num_gpus": round(whole / each)} if whole and each else {}
+    return {"rated_gpus": round(whole / each)} if whole and each else {}
 
 
 def _settle(facts: Facts) -> Facts:
@@ -46,6 +46,8 @@ def _read_config(config: Record) -> Facts:
         facts["method"] = "lora"
     elif "model" in facts:
         facts["method"] = "full"
+    if is_on(found(config, "fp8.enabled")):
+        facts["dtype"] = "fp8"
     if pack := as_number(found(config, "packed_sequence.packed_sequence_size")):
         facts |= facts_of({"max_length": pack, "packing": True})
     return facts

@@ -21,7 +21,7 @@ _NAMES = {
     "flash_attention": "settings.flash_attention",
 }
 _PRINTED = (*_NAMES, "output_dir", "gradient_accumulation_steps", "gradient_checkpointing", "logging_steps")
-_PRINTED += ("bf16", "fp16", "load_in_4bit", "load_in_8bit")
+_PRINTED += ("bf16", "fp16", "fp8", "load_in_4bit", "load_in_8bit")
 
 
 def _read_config(config: Record) -> Facts:

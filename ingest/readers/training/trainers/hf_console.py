@@ -5,9 +5,17 @@ import re
 import polars as pl
 
 from ingest.readers.training.console.progress_bar import bar_fields, bar_step
-from ingest.readers.training.statements.hf_history import MEMORY_KEYS, NAME, TOKEN_KEYS, summary
+from ingest.readers.training.statements.hf_history import (
+    EVALUATION,
+    MEMORY_KEYS,
+    NAME,
+    TOKEN_KEYS,
+    counts_every_rank,
+    per_step,
+    summary,
+)
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Mark, Trainer, number
-from ingest.vocabulary.config_keys import model_name
+from ingest.vocabulary.config_keys import figure, model_name
 
 _STEP = rf"\{{'loss': '?{NUMBER}.*'epoch': .*\}}"
 _SUMMARY = r"\{'train_runtime': .*\}"
@@ -32,10 +40,21 @@ def _tick(key: str, value: pl.Expr, otherwise: float) -> pl.Expr:
     )
 
 
+def _numbers(text: str) -> dict[str, str]:
+    return dict(re.findall(rf"'([\w/]+)': '?({NUMBER})", text))
+
+
 def _read_line(text: str) -> Mark | None:
+    # `log_metrics` prints the operations in units of 2**30.
+    if match := re.search(r"total_flos += +(\d{1,18})GF|wandb: +(?:train/)?total_flos (\S+)\s*$", text):
+        return Mark("afterword", {"total_flos": float(match[1]) * 2**30 if match[1] else figure(match[2])})
     match = re.search(_SUMMARY, text)
-    facts = summary(dict(re.findall(rf"'([\w/]+)': '?({NUMBER})", match[0]))) if match else {}
-    return Mark("finish", facts) if facts else None
+    if not (facts := summary(_numbers(match[0])) if match else {}):
+        return None
+    # A notebook shows what `train` returns.
+    if last := re.search(r"TrainOutput\(global_step=(\d{1,9})", text):
+        facts |= {"last_step": int(last[1]), "step_flos": per_step(facts["total_flos"], last[1])}
+    return Mark("finish", facts)
 
 
 def _settle(facts: Facts) -> Facts:
@@ -62,7 +81,7 @@ TRAINER = Trainer(
         *("Gradient Accumulation steps", "Total optimization steps", "Num update steps per epoch"),
         *("training from checkpoint with", "Continuing training from global", "Saving model checkpoint"),
         *('"_name_or_path": ', "loading configuration file", "under default dtype"),
-        "inner_training_loop",
+        *("inner_training_loop", "{'eval_", "total_flos "),
     ),
     # The header's first line is no evidence: scripts with a loop of their own print it too.
     evidence=rf"{_STEP}|{_SUMMARY}|Instantaneous batch size per |{_IN_THE_LOOP}",
@@ -102,10 +121,11 @@ TRAINER = Trainer(
         r"loading configuration file (?:config\.json from cache at )?(?P<_loaded>\S+)[/\\]config\.json": None,
         # Weights of 32 bits say nothing, since they may be trained in mixed precision.
         r"ForCausalLM model under default dtype torch\.(?P<_dtype>b?float16)": None,
+        EVALUATION: "evaluated",
         _IN_THE_LOOP: "crash_in_training",
     },
     read_line=_read_line,
-    first_step_facts=lambda text: {"counts_every_rank": f"'{TOKEN_KEYS[0]}'" in text},
+    first_step_facts=lambda text: {"counts_every_rank": counts_every_rank(_numbers(text))},
     settle=_settle,
     logs_totals=True,
     has_bar=True,

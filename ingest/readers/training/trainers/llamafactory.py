@@ -12,6 +12,7 @@ _NAMES = {
     "finetuning_type": "method",
     "cutoff_len": "seq_len",
     "lora_rank": "settings.r",
+    "additional_target": "settings.modules_to_save",
     "quantization_bit": "settings.quantization_bits",
     "enable_liger_kernel": "settings.use_liger_kernel",
     **{
@@ -35,7 +36,7 @@ def _read_config(config: Record) -> Facts:
         flat.pop("lora_rank", None)
     # It switches the model's checkpointing on by default, whatever Trainer's argument says.
     flat["gradient_checkpointing"] = not is_on(flat.get("disable_gradient_checkpointing"))
-    if flat.get("packing") is None and flat.get("stage") == "pt":
+    if is_on(flat.get("neat_packing")) or (flat.get("packing") is None and flat.get("stage") == "pt"):
         flat["packing"] = True
     return facts_of(flat, _NAMES) | ({"dtype": "bf16"} if is_on(flat.get("pure_bf16")) else {})
 

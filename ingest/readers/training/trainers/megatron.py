@@ -150,6 +150,7 @@ TRAINER = Trainer(
         "_length": _field("curriculum[ _]seqlen"),
     },
     whole=r"nan[ _]iterations[:=] *\d+ \|",
+    piece=r"^[^\[\]]*\|[^\[\]]*$",
     marks={
         rf"{_WORLD}(?:.*?context-parallel size: (?P<cp_size>\d+))?(?:.*?tensor-model-parallel size: (?P<tp_size>\d+))?"
         r"(?:.*? pipeline-model-parallel size: (?P<pp_size>\d+))?": "start",

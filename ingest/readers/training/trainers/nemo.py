@@ -8,7 +8,8 @@ from ingest.readers.training.console.progress_bar import bar_fields, bar_step
 from ingest.readers.training.trainer import NUMBER, Facts, Mark, Trainer, number, whole_number
 
 _IS = "[:=] ?"
-_CLOSED = r"\s*(?:[|,\]]|$)"
+# The bar prints a NaN as `nan.0`.
+_CLOSED = r"(?:\.0)?\s*(?:[|,\]]|$)"
 # NeMo 1 shows the step's time only from 1.21 on.
 _FIGURE = rf"(?:train_step_timing(?: in s)?{_IS}|reduced_train_loss=)[\dn]"
 _STEP = rf"global_step{_IS}\d.*{_FIGURE}|{_FIGURE}.*global_step{_IS}\d"

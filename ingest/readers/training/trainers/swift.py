@@ -7,7 +7,7 @@ import polars as pl
 
 from ingest.readers.training.lookups import Record, as_number, is_on
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Trainer, number
-from ingest.vocabulary.config_keys import facts_of
+from ingest.vocabulary.config_keys import facts_of, whole_number
 
 # Each release has one of these for the method.
 _METHODS = ("tuner_type", "train_type", "sft_type")
@@ -41,7 +41,14 @@ def _read_config(config: Record) -> Facts:
         unused |= {"gradient_checkpointing"}
     if "rlhf_type" not in config:
         unused |= {"num_generations"}
-    return facts_of({key: value for key, value in config.items() if key not in unused}, _NAMES)
+    facts = facts_of({key: value for key, value in config.items() if key not in unused}, _NAMES)
+    if is_on(config.get("packing")) and (length := whole_number(config.get("packing_length"))):
+        facts["seq_len"] = length
+    if config.get("device_map") in ("auto", "balanced", "balanced_low_0", "sequential"):
+        release = [int(part) for part in re.findall(r"\d{1,9}", str(config.get("swift_version")))[:2]]
+        facts["sums_memory"] = release < [4, 5]
+        facts["problem"] = "device_map may spread each process over several GPUs, which no file counts"
+    return facts
 
 
 def _read_step(record: Record) -> dict[str, Any]:
@@ -65,6 +72,7 @@ _PRINTED = (
     *("model_id_or_path", "batch_size"),  # Of version 2.
     *("model", "max_length", "lora_rank", "quant_bits", "rlhf_type", "attn_impl", "packing", "bf16", "fp16"),
     *("per_device_train_batch_size", "gradient_accumulation_steps", "gradient_checkpointing"),
+    *("packing_length", "sequence_parallel_size", "device_map"),
 )
 # It prints its arguments a line each, or in older releases all in one line.
 _ARGUMENT = re.compile(rf"(?:^|[ (])({'|'.join(_PRINTED)})='?([^,']*)'?[,)]")

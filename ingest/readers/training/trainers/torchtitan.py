@@ -49,6 +49,8 @@ def _settle(facts: Facts) -> Facts:
     local_batch = whole_number(facts.get("_local_batch")) or samples("_local_tokens")
     return facts | {
         "dtype": quantized_dtype(_SCHEMES.get(scheme, scheme)),
+        # Only a whole header shows that nothing is quantized.
+        "default_dtype": "bf16" if "model" in facts and "seq_len" in facts else None,
         "settings.fp8_recipe": scheme if scheme.startswith("rowwise") else None,
         "settings.gradient_checkpointing": "true" if recompute == "full" else recompute,
         "settings.torch_compile": "true" if "_compiles" in facts else None,

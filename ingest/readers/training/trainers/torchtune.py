@@ -6,8 +6,8 @@ import polars as pl
 
 from ingest.readers.training.console.progress_bar import bar_fields
 from ingest.readers.training.lookups import Record, found, renamed
-from ingest.readers.training.trainer import Facts, Trainer, number
-from ingest.vocabulary.config_keys import facts_of
+from ingest.readers.training.trainer import Facts, Mark, Trainer, number
+from ingest.vocabulary.config_keys import facts_of, figure
 
 _MODEL = "checkpointer.checkpoint_dir"
 _NAMES = {
@@ -19,6 +19,8 @@ _NAMES = {
     "dtype": "dtype",
     "tensor_parallel_dim": "tp_size",
     "context_parallel_dim": "cp_size",
+    "data_parallel_shard_dim": "_shards",
+    "enable_fp8_training": "_fp8",
     "dataset.packed": "settings.packing",
     "model.lora_rank": "settings.r",
     "model.use_dora": "settings.use_dora",
@@ -35,6 +37,11 @@ def _read_config(config: Record) -> Facts:
     # Meta's own form of a model lies in a folder inside the model's.
     values[_MODEL] = re.sub(r"/original/?$", "", str(values[_MODEL]))
     facts = facts_of(values, _NAMES)
+    if facts.pop("_shards", None):
+        # The releases with these keys count a token once, however many GPUs share it.
+        facts.setdefault("cp_size", 1)
+    if facts.pop("_fp8", None):
+        facts["dtype"] = "fp8"
     if builder := found(config, "model._component_"):
         adapter = re.search(r"\.(q?lora)_\w+$", str(builder))
         facts["method"] = adapter[1] if adapter else "lora" if "settings.r" in facts else "full"
@@ -65,6 +72,12 @@ def _helper(path: str) -> str:
     return "_" + path.replace(".", "__")
 
 
+def _read_line(text: str) -> Mark | None:
+    """W&B's closing summary. Its rate is that of the last step alone."""
+    match = re.search(r"wandb: +peak_memory_reserved (\S+)\s*$", text)
+    return Mark("afterword", {"peak_memory_gib": figure(match[1])}) if match else None
+
+
 def _settle(facts: Facts) -> Facts:
     config = {path: facts.get(f"_{path}") for path in (*_NAMES, "model._component_", "optimizer._component_")}
     said = _read_config(config)
@@ -80,6 +93,7 @@ TRAINER = Trainer(
         "_component_: ",
         "resume_from_checkpoint: true",
         "Saving final epoch checkpoint.",
+        " peak_memory_reserved ",
         *(f"{path.rpartition('.')[2]}: " for path in _NAMES),
     ),
     evidence=rf"{_BAR}|{_LOGGED}|Running \w+Recipe\w* with resolved config:",
@@ -103,6 +117,7 @@ TRAINER = Trainer(
         r"^resume_from_checkpoint: (?P<is_resumed>true)": None,
         r"Saving final epoch checkpoint\.": "finish",
     },
+    read_line=_read_line,
     settle=_settle,
     is_averaged=False,
     config_keys=(("checkpointer", "metric_logger", "model"),),

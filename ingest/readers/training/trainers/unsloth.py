@@ -17,6 +17,7 @@ TRAINER = Trainer(
     wraps="transformers",
     literals=(
         "==((====))==",
+        " patching",
         "Max memory: ",
         "Total steps = ",
         "Batch size per device = ",
@@ -24,12 +25,12 @@ TRAINER = Trainer(
         " QKV layers",
         "% trained)",
     ),
-    evidence=r"==\(\(====\)\)== +Unsloth",
-    evidence_literals=("==((====))==",),
+    evidence=r"==\(\(====\)\)== +Unsloth|Max memory: [\d.]+ GB\. Platform",
+    evidence_literals=("==((====))==", " GB. Platform"),
     marks={
         r"Unsloth.* \| Num GPUs(?: used)? = (?P<_gpus>\d+)": "start",
-        r"== +Unsloth (?P<wrapper_version>\d[\w.]*): Fast": None,
-        rf"/\| +(?:GPU: )?(?P<gpu_model>(?!Num GPUs){NAME}?)\. (?:Num GPUs = \d+\. )?Max memory: ": None,
+        r"Unsloth(?: |: Fast \w+ patching release )(?P<wrapper_version>\d[\w.]*)(?:: Fast|\s*$)": None,
+        rf"(?:/\||^) *(?:GPU: )?(?P<gpu_model>(?!Num GPUs)\w{NAME}?)\. (?:Num GPUs = \d+\. )?Max memory: ": None,
         rf"Batch size per device = (?P<micro_batch_size>{_COUNT}) \| Gradient [Aa]ccumulation steps = "
         rf"(?P<grad_accum>{_COUNT})": None,
         rf"(?:Data Parallel GPUs = (?P<num_replicas>\d+) \| )?Total batch size (?:\(.*\) )?= "
