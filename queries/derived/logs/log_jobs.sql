@@ -2,11 +2,12 @@
 -- needs: trainer_logs
 WITH readings AS MATERIALIZED (
     SELECT
-        members.run_id, members.path, members.precedence, log.source_id, log.source_line, log.is_only_run,
+        members.run_id, members.path, members.precedence, files.source_id, log.source_line, log.is_only_run,
         log.file_job_id, log.job_id, log.cluster, log.is_utc, files.version, members.gives_steps
     FROM stored.log_members AS members
     INNER JOIN stored.trainer_logs AS log ON members.log_key = log.row_key
-    INNER JOIN stored.sources AS files ON log.source_id = files.source_id
+    INNER JOIN stored.sources AS files ON coalesce(log.reread_in, log.source_id) = files.source_id
+    WHERE members.is_superseded IS NOT true
 ),
 
 named AS (
@@ -18,7 +19,8 @@ named AS (
         arg_max(readings.file_job_id, (length(readings.file_job_id), readings.file_job_id)) AS file_job_id,
         bool_or(readings.is_utc) FILTER (WHERE gives_steps) AS is_utc
     FROM readings
-    LEFT JOIN stored.trainer_logs AS given ON readings.source_id = given.source_id AND given.last_chain IS NULL
+    LEFT JOIN stored.trainer_logs AS given
+        ON readings.source_id = coalesce(given.reread_in, given.source_id) AND given.last_chain IS NULL
     GROUP BY readings.run_id
 ),
 

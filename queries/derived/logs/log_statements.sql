@@ -66,7 +66,7 @@ SELECT
     row_number() OVER (
         PARTITION BY run_id
         ORDER BY
-            list_position(['override', 'system', 'recorded', 'config', 'set', 'launch', 'job', 'implied'], origin),
+            list_position(['override', 'system', 'recorded', 'config', 'set', 'table', 'launch', 'job', 'implied'], origin),
             precedence
     ) AS precedence
 FROM said
