@@ -44,7 +44,7 @@ class Options:
     @classmethod
     def parse(cls, given: Mapping[str, Any], origin: str = "") -> "Options":
         """Options from flags or TOML, checked. `origin` leads any error message."""
-        names = [each.name for each in fields(cls)]
+        names = [option.name for option in fields(cls)]
         values: dict[str, Any] = {}
         for key, value in given.items():
             if key not in names:
@@ -54,7 +54,7 @@ class Options:
             if isinstance(value, Mapping) != (key in _TABLES):
                 raise UsageError(f'{origin}"{key}" has the wrong form; see docs/ingest.md for an example.')
             if isinstance(value, Mapping):
-                values[key] = {str(name): _text(each) for name, each in value.items()}
+                values[key] = {str(name): _text(given_value) for name, given_value in value.items()}
             else:
                 values[key] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         options = cls(**values)
@@ -91,7 +91,7 @@ class Options:
 
     @cached_property
     def given(self) -> dict[str, Any]:
-        return {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+        return {option.name: value for option in fields(self) if (value := getattr(self, option.name))}
 
     @cached_property
     def as_json(self) -> str:

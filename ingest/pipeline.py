@@ -235,7 +235,7 @@ def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
         yield from normalise(replace(sheet, is_found=group.is_found), group.options, paths)
         yield Batch("rejects", bad_lines)
     elif sheets:
-        cells = _stacked([(source_id, each.cells) for source_id, each in sheets], SOURCE)
+        cells = _stacked([(source_id, piece.cells) for source_id, piece in sheets], SOURCE)
         yield from normalise(
             replace(sheets[0][1], cells=cells.cast({LINE: pl.Int64}), is_found=group.is_found),
             group.options,
@@ -243,11 +243,11 @@ def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:
         )
     else:
         first = batches[0][1]
-        rows = _stacked([(source_id, each.rows) for source_id, each in batches], "source_id")
-        for each in first.parse(rows, group.options) if first.parse else [Batch(first.table, rows)]:
-            if isinstance(each, Batch) and each.table != "rejects":
-                each = Batch(each.table, fill(each.rows, each.table, group.options))
-            yield each
+        rows = _stacked([(source_id, piece.rows) for source_id, piece in batches], "source_id")
+        for result in first.parse(rows, group.options) if first.parse else [Batch(first.table, rows)]:
+            if isinstance(result, Batch) and result.table != "rejects":
+                result = Batch(result.table, fill(result.rows, result.table, group.options))
+            yield result
 
 
 def _stacked(frames: list[tuple[str, pl.DataFrame]], name: str) -> pl.DataFrame:

@@ -67,7 +67,7 @@ def discover(root: str) -> list[Input]:
         from ingest.files.bucket_copy import copy
 
         address, folder = copy(root)
-        copies = {address + each.path.removeprefix(str(folder)): each.path for each in discover(str(folder))}
+        copies = {address + copy.path.removeprefix(str(folder)): copy.path for copy in discover(str(folder))}
         return [Input(path, local, named=path == root) for path, local in copies.items()]
     if "://" in root:
         raise SourceError(
@@ -84,7 +84,7 @@ def discover(root: str) -> list[Input]:
     if not matches:
         raise SourceError("no such file or folder.")
     paths = dict.fromkeys(
-        path for each in matches for path in (_walk(each) if os.path.isdir(each) else [each])
+        path for match in matches for path in (_walk(match) if os.path.isdir(match) else [match])
     )
     wanted = (path for path in paths if os.path.basename(path) != FILE_NAME and not own.holds(path))
     return [Input(path, path, named=False) for path in wanted]
@@ -111,5 +111,7 @@ def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         else:
             # A link such as `latest` names a folder that the walk reaches anyway.
             real = os.path.realpath(entry.path)
-            if not any(f"{real}/".startswith(f"{each}/") or each.startswith(f"{real}/") for each in above):
+            if not any(
+                f"{real}/".startswith(f"{walked}/") or walked.startswith(f"{real}/") for walked in above
+            ):
                 yield from _walk(entry.path, (*above, real))

@@ -40,7 +40,7 @@ def _read(folder: str) -> list[tuple[str, Options]]:
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: {error}") from None
     sections = document.pop("files", {})
-    if not isinstance(sections, dict) or not all(isinstance(each, dict) for each in sections.values()):
+    if not isinstance(sections, dict) or not all(isinstance(section, dict) for section in sections.values()):
         raise UsageError(f'{path}: write options for some files under a heading like [files."*.csv"].')
     return [("", Options.parse(document, f"{path}: "))] + [
         (os.path.join(escape(folder), pattern), Options.parse(section, f"{path}: "))

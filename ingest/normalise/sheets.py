@@ -130,7 +130,7 @@ def _rows(
     """A typed row for each row of cells, and the first fault of each that has any."""
     rows, found = typed_values(sheet, plan, options)
     if replaced := list(split_given(plan.table, options.override)[0]):
-        found = [each.filter(~pl.col("column").is_in(replaced)) for each in found]
+        found = [bad.filter(~pl.col("column").is_in(replaced)) for bad in found]
     context = Context(plan.headers, pl.concat(found)["row"], paths)
     rows = fill(plan.convention.unpack(rows, context), plan.table, options)
     rows = fill(rows, plan.table, Options(set={**sheet.defaults, **plan.convention.defaults}))

@@ -41,8 +41,10 @@ def _readers_in(name: str) -> list[Reader]:
     module = import_module(name)
     if hasattr(module, "READER"):
         return [module.READER]
-    inner = (f"{name}.{each.name}" for each in iter_modules(getattr(module, "__path__", [])))
-    return list(getattr(module, "READERS", [])) or [reader for each in inner for reader in _readers_in(each)]
+    inner = (f"{name}.{found.name}" for found in iter_modules(getattr(module, "__path__", [])))
+    return list(getattr(module, "READERS", [])) or [
+        reader for module_name in inner for reader in _readers_in(module_name)
+    ]
 
 
 @cache
@@ -60,7 +62,7 @@ def readers_for(document: Document) -> list[Reader]:
     refuse_data_set(document)
     # Thousands of small tables must not each be searched for every kind of log.
     if (names := delimited.opening_header(document)) and not any(
-        each.claims_header(names) for each in _readers()
+        reader.claims_header(names) for reader in _readers()
     ):
         return [delimited.READER]
     found: list[Reader] = []

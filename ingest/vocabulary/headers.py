@@ -56,7 +56,11 @@ def _words(header: str) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def header_key(header: str) -> str:
-    """A header without case, spacing and abbreviations: `Tokens / sec` is `tokens_per_second`."""
+    """A header without case, spacing and abbreviations: `Tokens / sec` is `tokens_per_second`.
+
+    >>> header_key("Tokens / sec") == header_key("tokens_per_second")
+    True
+    """
     return "".join(_SAME_WORDS.get(word, word) for word in _words(header))
 
 
@@ -122,7 +126,11 @@ def _mapped_factor(table: str, column: str, unit: str) -> float | None:
 
 @lru_cache(maxsize=8192)
 def meaning(table: str, header: str) -> Meaning | None:
-    """The column of a table that a header surely means."""
+    """The column of a table that a header surely means.
+
+    >>> meaning("runs", "Step time (ms)")
+    Meaning(column='step_seconds', factor=0.001)
+    """
     if column := _lookup(table, header):
         # `peak_memory` alone could be bytes or percent.
         unitless = TABLES[table].columns[column].unit == "gib" and not header_key(header).endswith("gib")

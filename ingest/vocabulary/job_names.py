@@ -19,7 +19,11 @@ _STAMP = re.compile(r"20\d{6}[-_]\d{6}\.")
 
 
 def job_id_of(path: str) -> str | None:
-    """`123` for slurm-123.out or train-123.err, and `123_4` for a task of an array."""
+    """`123` for slurm-123.out or train-123.err, and `123_4` for a task of an array.
+
+    >>> job_id_of("logs/slurm-160875.out")
+    '160875'
+    """
     name = os.path.basename(path)
     if _STAMP.search(name):
         return None

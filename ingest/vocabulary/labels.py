@@ -216,7 +216,7 @@ def _take_names(text: str) -> _Taken:
         found, others, at = [], [], 0
         while at < len(words):
             spans = (words[at : at + size] for size in range(_LONGEST_NAME, 0, -1))
-            span = next((each for each in spans if _is_name(column, " ".join(each))), [])
+            span = next((run for run in spans if _is_name(column, " ".join(run))), [])
             found += [" ".join(span)] if span else []
             others += [] if span else [words[at]]
             at += len(span) or 1

@@ -34,7 +34,11 @@ def _parse(text: str) -> tuple[str, int, int] | None:
 
 
 def parse_slice(text: str) -> tuple[str, int] | None:
-    """The canonical TPU and the chips in the whole job: `v5p-128` has 64, `2x v5e-256` has 512."""
+    """The canonical TPU and the chips in the whole job: `v5p-128` has 64, `2x v5e-256` has 512.
+
+    >>> parse_slice("v5p-128")
+    ('TPU-v5p', 64)
+    """
     found = _parse(text)
     return (found[0], found[1] * found[2]) if found else None
 

@@ -80,7 +80,11 @@ def is_per_gpu(header: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def likely_meaning(header: str) -> Meaning | None:
-    """The column of `runs` that a header means, if no other gives it."""
+    """The column of `runs` that a header means, if no other gives it.
+
+    >>> likely_meaning("Training throughput, tokens/s/GPU").column
+    'tokens_per_second_per_gpu'
+    """
     if column := _COLUMN_OF.get(header_key(header)):
         return Meaning(column)
     column, unit = quantity_of(header) or (None, None)

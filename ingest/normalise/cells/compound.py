@@ -147,7 +147,11 @@ def _amount(text: str, quantity: str, header: str) -> Facts | None:
 
 
 def _duration(text: str) -> float | None:
-    """The seconds of `1:23:45` or `1h 20m`. Of two parts, as in `12:30`, nothing says which they are."""
+    """The seconds of `1:23:45` or `1h 20m`. Of two parts, as in `12:30`, nothing says which they are.
+
+    >>> _duration("1h 20m"), _duration("12:30")
+    (4800.0, None)
+    """
     if clock := _CLOCK.fullmatch(text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
     spaced = re.sub(r"(?<=[a-z])(?=\d)", " ", text.lower())
@@ -175,7 +179,11 @@ def _card(text: str) -> Facts | None:
 
 
 def hardware(text: str, is_sure: bool = True) -> Facts | None:
-    """The GPU and the count in a text. `is_sure` says that it names hardware, so an unknown card may do."""
+    """The GPU and the count in a text. `is_sure` says that it names hardware, so an unknown card may do.
+
+    >>> hardware("2 nodes x 8 H200")
+    {'gpu_model': 'H200', 'num_gpus': '16'}
+    """
     if parse_slice(text) or name_key(text) in spellings("gpu_model"):
         return None if is_sure else {"gpu_model": text}
     if only := re.fullmatch(rf"(?i){_COUNT} ?x? ?(gpus?|chips?)", text):

@@ -26,7 +26,12 @@ def to_utc(times: pl.Expr, timezone: str | None) -> pl.Expr:
 def parse_dates(
     cells: pl.Series, sources: pl.Series, name: str, options: Options
 ) -> tuple[pl.Series, pl.DataFrame]:
-    """Timestamps without a zone, and the faults."""
+    """Timestamps without a zone, and the faults.
+
+    >>> cells = pl.Series(["03/04/2026", "25/04/2026"])
+    >>> str(parse_dates(cells, pl.Series(["a", "a"]), "measured_at", Options())[0][0])
+    '2026-04-03 00:00:00'
+    """
     text, date = pl.col("text"), pl.col("date")
     frame = pl.DataFrame({"source": sources, "text": cells.cast(pl.String).str.strip_chars()})
     first, following = pl.col("first").cast(pl.Int32), pl.col("next").cast(pl.Int32)

@@ -20,7 +20,11 @@ _STAYS_TEXT = re.compile(
 
 @lru_cache(maxsize=4096)
 def setting_value(key: str, text: str, decimal: str | None = None) -> str | None:
-    """One spelling for each value: `2.0` is `2`, `TRUE` is `true`. A version stays as written."""
+    """One spelling for each value: `2.0` is `2`, `TRUE` is `true`. A version stays as written.
+
+    >>> setting_value("rank", "2.0"), setting_value("cuda_version", "12.10")
+    ('2', '12.10')
+    """
     text = text.strip()
     lower = text.lower()
     if lower in MISSING_VALUES:
@@ -113,5 +117,5 @@ def _written_map(text: str) -> str:
         value = {key: rest for key, _, rest in pairs} if all(sign for _, sign, _ in pairs) else None
     if not isinstance(value, dict):
         return encode({"settings": text})
-    texts = {key: each if isinstance(each, str) else json.dumps(each) for key, each in value.items()}
-    return encode({map_key(key): each for key, each in texts.items()})
+    texts = {key: member if isinstance(member, str) else json.dumps(member) for key, member in value.items()}
+    return encode({map_key(key): member for key, member in texts.items()})

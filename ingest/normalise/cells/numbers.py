@@ -21,7 +21,7 @@ Columns = dict[str, tuple[Column, str, float]]
 
 
 def _is_count(columns: Columns) -> pl.Expr:
-    return pl.col("column").is_in([name for name, (each, _, _) in columns.items() if each.type == "int"])
+    return pl.col("column").is_in([name for name, (column, _, _) in columns.items() if column.type == "int"])
 
 
 def _no_number(columns: Columns) -> pl.Expr:
@@ -43,14 +43,25 @@ def _valid(decimal: str, thousands: str) -> str:
 
 
 def has_marks(texts: pl.Series) -> bool:
-    """Whether a cell has a decimal comma or thousands marks, so that `1.234` beside it may mean 1234."""
+    """Whether a cell has a decimal comma or thousands marks, so that `1.234` beside it may mean 1234.
+
+    >>> has_marks(pl.Series(["1.234", "7,5"])), has_marks(pl.Series(["1.234"]))
+    (True, False)
+    """
     return bool(texts.str.contains(r"\d,\d|\.\d+\.").any())
 
 
 def parse_numbers(
     sheet: Sheet, columns: Columns, decimal: str | None
 ) -> tuple[dict[str, pl.Series], pl.DataFrame]:
-    """Floats in our units, and the faults."""
+    """Floats in our units, and the faults.
+
+    >>> from ingest.schema import TABLES
+    >>> cells = pl.DataFrame({SOURCE: "a", "time": ["850 ms", "1,250.5"]})
+    >>> columns = {"step_seconds": (TABLES["runs"].columns["step_seconds"], "time", 1.0)}
+    >>> parse_numbers(Sheet(cells), columns, None)[0]["step_seconds"].to_list()
+    [0.85, 1250.5]
+    """
     cells = sheet.cells
     plain = (
         cells.lazy()

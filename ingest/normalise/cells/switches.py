@@ -15,12 +15,20 @@ OUT_OF_MEMORY = re.compile(r"\boom\b|out.?of.?memory", re.IGNORECASE)
 
 
 def switch(text: str) -> bool | None:
-    """True or false; None for anything else."""
+    """True or false; None for anything else.
+
+    >>> switch("Yes"), switch("0.0"), switch("maybe")
+    (True, False, None)
+    """
     return _SWITCH.get(re.sub(r"^([01])[.,]0+(e\+?0+)?$", r"\1", text.strip().lower()))
 
 
 def status(text: str) -> bool | None:
-    """Whether the words say that a run ran; None if they say neither that nor that it failed."""
+    """Whether the words say that a run ran; None if they say neither that nor that it failed.
+
+    >>> status("COMPLETED"), status("OOM"), status("blue")
+    (True, False, None)
+    """
     text = text.strip().lower()
     if _RAN.fullmatch(text):
         return True
@@ -41,7 +49,11 @@ def failure_reason(text: str) -> str | None:
 
 
 def kernel_list(text: str) -> str | None:
-    """One spelling for `fast_kernels`, which arrives as a Python list, a JSON list or an array."""
+    """One spelling for `fast_kernels`, which arrives as a Python list, a JSON list or an array.
+
+    >>> kernel_list("['True', 'True']") == kernel_list('["True","True"]')
+    True
+    """
     items = re.findall(r"[\w.-]+", clean_text(text) or "")
     if not items or all(switch(item) is False or item.lower() == "none" for item in items):
         return None

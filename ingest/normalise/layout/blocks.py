@@ -74,10 +74,10 @@ class LargeTable:
         self._plain = set() if self._has_marks(cells.drop(plain)) else plain
 
     def _has_marks(self, cells: pl.DataFrame) -> bool:
-        texts = (each for each in cells if each.name in self._numeric and each.dtype == pl.String)
+        texts = (column for column in cells if column.name in self._numeric and column.dtype == pl.String)
         return any(
-            has_marks(each.filter(each.cast(pl.Float64, strict=False).is_null()).drop_nulls())
-            for each in texts
+            has_marks(column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls())
+            for column in texts
         )
 
     def _typed(self, block: Block, numbers: set[str]) -> Split | None:

@@ -80,7 +80,7 @@ def with_plain_cells(sheet: Sheet, plan: Plan, options: Options) -> Sheet:
             facts.append(written.replace_strict(values, default=None, return_dtype=pl.String).alias(name))
         rest = written.replace({text: said[REST] or None for text, said in found.items() if REST in said})
         is_speed = column is None and (quantity_of(header) or ("",))[0] == "speed"
-        if is_speed and (rate := next((each.name for each in facts if each.name in RATES), None)):
+        if is_speed and (rate := next((fact.name for fact in facts if fact.name in RATES), None)):
             # Left where it is, a figure without a unit would make its run a failure.
             bare = pl.when(~rest.str.strip_chars().str.to_lowercase().is_in(MISSING)).then(rest)
             facts.append(pl.select(bare + " (no unit)").to_series().alias(rate))
@@ -106,7 +106,7 @@ def with_facts(sheet: Sheet, plan: Plan, facts: list[pl.Series]) -> Sheet:
         header = homes.get(values.name, values.name)
         if values.name == "num_gpus" and (nodes := plan.headers.get("num_nodes")):
             # Beside several nodes, `8x H100` may describe one of them.
-            several, count = (each.cast(pl.Float64, strict=False) for each in (cells[nodes], values))
+            several, count = (column.cast(pl.Float64, strict=False) for column in (cells[nodes], values))
             values = values.set(((several > 1) & (count <= _GPUS_PER_NODE)).fill_null(False), None)
         if values.name == QUALIFIER and header in cells.columns:
             both = pl.concat_str(pl.col(header), values, separator=", ", ignore_nulls=True)

@@ -73,7 +73,7 @@ def groups(headers: Sequence[str], target: Target, titles: Iterable[str] = ()) -
 
     Under one of the `titles`, such as `Tokens/s/GPU`, a header may be a label alone.
     """
-    title = next((each for each in titles if target(each) in RESULTS), None)
+    title = next((text for text in titles if target(text) in RESULTS), None)
     # Only `--map` makes a measure of a header that has a label.
     mapped = {
         name: target(name) for name in headers if _is_measure(target(name)) and not meaning("runs", name)

@@ -56,9 +56,11 @@ def with_layout(rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan) -> tuple[pl
 
     def settings(pattern: re.Pattern[str]) -> list[pl.Series]:
         found = (cells[header] for key, header in plan.settings.items() if pattern.fullmatch(key))
-        return [each.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False) for each in found]
+        return [column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False) for column in found]
 
-    counts = [_column(rows, "num_nodes") * each for each in settings(re.compile("(num_)?gpus_per_node"))]
+    counts = [
+        _column(rows, "num_nodes") * per_node for per_node in settings(re.compile("(num_)?gpus_per_node"))
+    ]
     if stated := settings(DATA_PARALLEL):
         # Trainers differ in whether expert parallelism multiplies the others.
         others = pl.max_horizontal(_column(rows, "ep_size"), *settings(_OTHER_DEGREE)).fill_null(1)

@@ -86,7 +86,7 @@ def _parameters(cells: pl.DataFrame, headers: Mapping[str, str]) -> list[pl.Expr
         by_value(cells[header], lambda text, unit=match["unit"] or "": _count(text, unit), pl.Int64)  # type: ignore[misc]
         for header, match in matches.items()
     ]
-    return [pl.when(each > 10**5).then(each) for each in counts]
+    return [pl.when(count > 10**5).then(count) for count in counts]
 
 
 def _usual(runs: pl.DataFrame, sizes: list[str]) -> pl.DataFrame:

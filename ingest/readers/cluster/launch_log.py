@@ -178,7 +178,7 @@ def _rows(found: _Blocks, path: str) -> list[dict[str, Any]]:
     rows = []
     for launch in launches:
         first = sorted(
-            each for each in launch[0].items() if each[0] not in ("node_rank", "source_line", "launch_number")
+            item for item in launch[0].items() if item[0] not in ("node_rank", "source_line", "launch_number")
         )
         about = {
             "path": path,

@@ -70,7 +70,9 @@ def _runs(sheet: Sheet) -> Iterator[Piece]:
         if match := _OBSERVED.fullmatch(header) or _AGGREGATED.fullmatch(header):
             # The values themselves, else their mean, else their median stand for the runs.
             stem = header[: match.end("property")]
-            first = next((each for each in (stem, f"{stem}-mean", f"{stem}-median") if each in cells), None)
+            first = next(
+                (header for header in (stem, f"{stem}-mean", f"{stem}-median") if header in cells), None
+            )
             name = match["property"] + ("" if header == first else match["statistic"])
             experiment = match.groupdict().get("experiment", "").removeprefix(_ACTUATOR)
             experiments.setdefault(experiment, {})[header] = name

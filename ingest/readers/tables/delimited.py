@@ -84,10 +84,12 @@ def find_header(head: str, options: Options) -> Header | None:
     if options.columns and tabular:
         names = tuple(options.columns.split(","))
         # The comma comes last, since decimal commas may be as many as the separators.
-        fitting = (each for text in lines for each in ";\t|," if len(_split(text, each)) == len(names) > 1)
+        fitting = (mark for text in lines for mark in ";\t|," if len(_split(text, mark)) == len(names) > 1)
         return Header(names, next(fitting, tabular[0].separator), 0, 0)
     for first, *rest in (tabular[start : start + 4] for start in range(min(len(tabular), 4))):
-        alike = all((each.separator, len(each.names)) == (first.separator, len(first.names)) for each in rest)
+        alike = all(
+            (other.separator, len(other.names)) == (first.separator, len(first.names)) for other in rest
+        )
         if rest and alike and all(_CAN_BE_HEADER.search(name) and len(name) < 60 for name in first.names[1:]):
             return first
     return None

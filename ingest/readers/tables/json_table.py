@@ -100,14 +100,14 @@ def _keyed_rows(top: dict[str, Any], mapped: Mapping[str, str]) -> dict[str, dic
             for name in names
         )
 
-    if not top or not all(isinstance(each, dict) for each in top.values()):
+    if not top or not all(isinstance(member, dict) for member in top.values()):
         return {}
     # Who maps `object.member` takes the file for one run.
     if targets and any(header_key(name) in targets for name, _ in _cells(top)):
         return {}
     keys = next(iter(top.values())).keys()
     # Without a column of models, the keys may be those of one run's statistics, such as `mean` and `std`.
-    if names_model(top) and all(each.keys() == keys for each in top.values()):
+    if names_model(top) and all(column.keys() == keys for column in top.values()):
         return {key: {name: cells[key] for name, cells in top.items()} for key in keys}
     are_runs = all(names_model(dict(_cells(row))) for row in top.values())
     return top if are_runs and top.keys().isdisjoint(_UNNAMED) else {}

@@ -19,4 +19,4 @@ _CONVENTIONS = (
 
 def convention_of(table: str, headers: Iterable[str]) -> Convention:
     keys = set(map(header_key, headers))
-    return next(each for each in _CONVENTIONS if each.applies(table, keys))
+    return next(convention for convention in _CONVENTIONS if convention.applies(table, keys))

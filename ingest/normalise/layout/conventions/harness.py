@@ -70,7 +70,8 @@ def _with_facts(rows: pl.DataFrame, context: Context) -> pl.DataFrame:
     complete = {name for name in present if not rows[name].has_nulls()} - {"settings"}
     found = per_distinct(ids, lambda distinct: _facts(distinct).drop(complete, strict=False))
     return rows.with_columns(
-        rows[each.name].fill_null(each) if each.name in present - {"settings"} else each for each in found
+        rows[column.name].fill_null(column) if column.name in present - {"settings"} else column
+        for column in found
     )
 
 
@@ -95,7 +96,7 @@ def _without_known_values(rows: pl.DataFrame, rejected: pl.Series) -> pl.Series:
     }
     # The longest first, so that `batch_size.1` does not leave the 6 of 16 behind.
     longest = sorted(known, key=len, reverse=True)
-    blanked = pl.first().str.replace_many(longest, [known[each] for each in longest], leftmost=True)
+    blanked = pl.first().str.replace_many(longest, [known[word] for word in longest], leftmost=True)
     rest = distinct.rows.select(text)
     rest = per_distinct(rest, lambda few: few.select(blanked)) if known else rest
     shortened = distinct.spread(rest.to_series())
@@ -118,7 +119,7 @@ def _facts(ids: pl.DataFrame) -> pl.DataFrame:
 
 @lru_cache(maxsize=_CACHED)
 def _merged(*settings: str) -> str:
-    return maps.encode({key: value for each in settings for key, value in json.loads(each).items()})
+    return maps.encode({key: value for text in settings for key, value in json.loads(text).items()})
 
 
 @lru_cache(maxsize=_CACHED)

@@ -9,7 +9,11 @@ _MOST_HOSTS = 10**7
 
 
 def count_hosts(text: str) -> int | None:
-    """How many hosts the list names; None if it is no list."""
+    """How many hosts the list names; None if it is no list.
+
+    >>> count_hosts("gpu[01-03,07],login1")
+    5
+    """
     if not _LIST.fullmatch(text) or text.startswith("None"):
         return None
     count = sum(prod(map(_size, re.findall(r"\[(.*?)\]", host))) for host in re.findall(_HOST, text))
@@ -17,5 +21,5 @@ def count_hosts(text: str) -> int | None:
 
 
 def _size(ranges: str) -> int:
-    bounds = (each.split("-") for each in ranges.split(","))
-    return sum(max(int(each[-1]) - int(each[0]) + 1, 0) for each in bounds)
+    bounds = (ends.split("-") for ends in ranges.split(","))
+    return sum(max(int(ends[-1]) - int(ends[0]) + 1, 0) for ends in bounds)

@@ -65,5 +65,5 @@ def joules() -> pl.Expr:
     )
     # Slurm's "not measured" is 0, -2, or that as an unsigned number.
     return pl.coalesce(
-        pl.when((each > 0) & (each < 1e17) & (each != 2**32 - 2)).then(each) for each in sources
+        pl.when((energy > 0) & (energy < 1e17) & (energy != 2**32 - 2)).then(energy) for energy in sources
     )

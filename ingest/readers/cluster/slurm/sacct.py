@@ -94,7 +94,7 @@ def _whole_rows(document: Document) -> Iterator[pl.DataFrame]:
 
 def _is_step(header: Header) -> pl.Expr:
     ids = [pl.col(name).str.strip_chars() for name in ("jobid", "jobidraw") if name in header.names]
-    has_step_id = pl.any_horizontal(each.str.contains(rf"^{fields.JOB_ID}\.[^.]*$") for each in ids)
+    has_step_id = pl.any_horizontal(job_id.str.contains(rf"^{fields.JOB_ID}\.[^.]*$") for job_id in ids)
     of_jobs = [pl.col(name).str.strip_chars() == "" for name in fields.OF_JOBS_ONLY if name in header.names]
     if not of_jobs:
         return has_step_id.fill_null(False)

@@ -59,7 +59,7 @@ def _fixed(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
     spaced = _TEXT.str.replace_all("\xa0", " ")
     return (
         lines.with_columns(spaced)
-        .with_columns(aligned=pl.coalesce(pl.when(is_aligned(each)).then(each) for each in (by_bytes, _TEXT)))
+        .with_columns(aligned=pl.coalesce(pl.when(is_aligned(line)).then(line) for line in (by_bytes, _TEXT)))
         .select(
             "source_line",
             "text",
@@ -137,7 +137,7 @@ def _by_shape(wide: pl.DataFrame, header: Header) -> pl.DataFrame:
         return "(?s)^" + pl.escape_regex(header.separator).join(cells) + "$"
 
     def agreed(name: str) -> pl.Expr:
-        least, most = (pl.col(each).struct.field(name) for each in ("least", "most"))
+        least, most = (pl.col(bound).struct.field(name) for bound in ("least", "most"))
         return pl.when(least == most).then(least).alias(name)
 
     return wide.with_columns(

@@ -33,7 +33,7 @@ class Header:
         dashes = list(re.finditer("-+", line)) if _RULE.fullmatch(line.strip()) else []
         if self.separator != " " or len(dashes) != len(self.names):
             return self
-        return replace(self, spans=tuple((each.start(), len(each[0])) for each in dashes))
+        return replace(self, spans=tuple((dash.start(), len(dash[0])) for dash in dashes))
 
 
 def is_field(name: str) -> bool:
@@ -90,8 +90,8 @@ def given_header(lines: list[str], columns: str | None) -> Header:
             "--columns JobID,JobName,State,Elapsed,AllocTRES, or run sacct without --noheader."
         )
     after_id = re.match(rf"{fields.JOB_OR_STEP_ID}([^\w\s]+?)(?:\w|$)", lines[0])
-    separators = [each for each in ("|#", "|", "\t", ";", after_id and after_id[1], ",", " ") if each]
-    separators = [each for each in separators if each in lines[0]] or ["|"]
+    separators = [mark for mark in ("|#", "|", "\t", ";", after_id and after_id[1], ",", " ") if mark]
+    separators = [mark for mark in separators if mark in lines[0]] or ["|"]
     for separator in separators:
         for line in lines:
             cells = line.split(separator if separator != " " else None)

@@ -134,7 +134,9 @@ def _amount(part: str) -> pl.Expr:
     """A number of GPUs or of their parts, from the first list that gives one."""
     # A job may be given more than it asked for, so a request does not stand in for a list that was cut.
     is_cut = pl.col("alloctres").str.ends_with(CUT).fill_null(False)
-    requests = (pl.col(f"{name}_{part}") * (pl.col(each) if each else 1) for name, each in _REQUESTS.items())
+    requests = (
+        pl.col(f"{name}_{part}") * (pl.col(times) if times else 1) for name, times in _REQUESTS.items()
+    )
     requested = pl.coalesce(f"reqtres_{part}", *requests)
     return pl.coalesce(f"alloctres_{part}", f"allocgres_{part}", pl.when(~is_cut).then(requested))
 
@@ -199,7 +201,7 @@ def _columns(has_zone: bool) -> list[pl.Expr]:
         "num_gpus": pl.when(slices.is_null() | (counted > slices)).then(counted - slices.fill_null(0)),
         "mig_slices": slices,
         "gpu_shards": _amount("shards"),
-        "gpu_model": pl.coalesce(f"{each}_type" for each in _GPU_LISTS),
+        "gpu_model": pl.coalesce(f"{field}_type" for field in _GPU_LISTS),
         "runtime_seconds": pl.coalesce("seconds", pl.when(is_finished & (lasted >= 0)).then(lasted)),
         "follows_requeue": (~is_finished & was_requeued).fill_null(False),
         "fault": _fault(),

@@ -1,4 +1,4 @@
-"""The habits of published cells: two runs in one, a size for a model, a qualifier."""
+"""What published cells often hold: two runs in one, a size for a model, a qualifier."""
 
 import re
 from dataclasses import replace
@@ -70,7 +70,7 @@ def tidied(record: Record, headers: Headers, given_model: str | None) -> Record:
         labels = (read_label(cell) for name, cell in cells.items() if headers.target(name) == "settings")
         named = {label.facts["dtype"] for label in labels if "dtype" in label.facts}
         if len(named) == 1 and not any(
-            name_key(facts["dtype"]).startswith(name_key(canonical("dtype", each))) for each in named
+            name_key(facts["dtype"]).startswith(name_key(canonical("dtype", dtype))) for dtype in named
         ):
             facts["dtype"] = named.pop()
     for name, cell in list(cells.items()):

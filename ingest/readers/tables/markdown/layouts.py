@@ -64,9 +64,9 @@ def records(table: PipeTable, rows: list[Row], headers: Headers) -> list[Record]
             headers.learn(spelling, column)
     unmapped = (name for name in names if not headers.is_mapped(name) or headers.is_measure(name))
     found = found or speed_groups(
-        {name: [each.cells[name] for each in by_rows] for name in unmapped}, headers.target
+        {name: [record.cells[name] for record in by_rows] for name in unmapped}, headers.target
     )
-    return [each for record in by_rows for each in _narrowed(record, found)] if found else by_rows
+    return [run for record in by_rows for run in _narrowed(record, found)] if found else by_rows
 
 
 def _holds_results(row: Row, headers: Headers) -> bool:
@@ -74,7 +74,7 @@ def _holds_results(row: Row, headers: Headers) -> bool:
     name, *cells = row.cells
     read = headers.cell_reader(name, ())
     facts = (read(cell) or () for cell in cells) if read else ()
-    return headers.target(name) in RESULTS or any(column in RESULTS for each in facts for column in each)
+    return headers.target(name) in RESULTS or any(column in RESULTS for said in facts for column in said)
 
 
 def _transposed(header: Row, rows: list[Row], headers: Headers) -> Iterator[Record]:

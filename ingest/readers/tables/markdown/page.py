@@ -136,7 +136,7 @@ def pipe_tables(text: str) -> list[PipeTable]:
         return plain(above) if _LEAD.fullmatch(above) and not is_heading else ""
 
     def enter(level: int, title: str) -> None:
-        for deeper in [each for each in headings if each >= level]:
+        for deeper in [held for held in headings if held >= level]:
             del headings[deeper]
         headings[level] = plain(title.rstrip("# \t"))
 
@@ -169,7 +169,7 @@ def pipe_tables(text: str) -> list[PipeTable]:
             # Its table stands above it, unless another follows at once: then nothing says whose it is.
             trailing.add(number)
             if (
-                not next((each for each in lines[number : number + 3] if each.strip()), "")
+                not next((below for below in lines[number : number + 3] if below.strip()), "")
                 .lstrip()
                 .startswith("|")
             ):

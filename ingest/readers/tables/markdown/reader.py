@@ -268,7 +268,7 @@ def _keep_sections_apart(tables: list[_Table], headers: Headers) -> None:
             key = frozenset((name, record.cells[name]) for name in described if record.cells.get(name))
             holders[key].add(position)
     rivals = [
-        tables[each] for each in sorted({at for held in holders.values() if len(held) > 1 for at in held})
+        tables[place] for place in sorted({at for held in holders.values() if len(held) > 1 for at in held})
     ]
     titles = [
         " / ".join(title for title in table.source.headings if not read_label(title).is_understood)
@@ -276,7 +276,7 @@ def _keep_sections_apart(tables: list[_Table], headers: Headers) -> None:
     ]
     for table, title in zip(rivals, titles, strict=True):
         # Under the same headings, only the prose tells them apart.
-        shares_headings = sum(each.source.headings == table.source.headings for each in rivals) > 1
+        shares_headings = sum(rival.source.headings == table.source.headings for rival in rivals) > 1
         section = f"{title} (line {table.source.header.line})".strip() if shares_headings else title
         for record in table.records:
             record.cells[_SECTION] = section

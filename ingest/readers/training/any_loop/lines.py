@@ -19,7 +19,7 @@ _PAIR = (
 )
 _PAIRS = r"^\s+[A-Za-z][\w/ ]*(?:=|: ) *\d[^,;|]*[,;|]"
 # In a script that prints its own source.
-_COMMENT = r"(?:^|\s)# [A-Za-z]"
+_CODE = r"(?:^|\s)# [A-Za-z]|\w [=!<>]= \w"
 _END = r"(?i)^\W*(?:total )?training (?:time|took|(?:finished|completed?|done) in):? +([\d.]+) ?s(?:ec\w*)?\b\W*$"
 _MEMORY = r"^(?:\| )?Memory [uU]sed *: ([\d.]+) GB"
 _LONGEST, _MOST_HEADER_LINES = 8000, 5000
@@ -55,9 +55,7 @@ def find_lines(document: Document, names: Names) -> Lines:
         )
         lines = lines.with_columns(is_pair=is_pair, block=(~is_pair).cum_sum().cast(pl.Int64) + blocks)
         blocks += lines.height
-        is_wanted = (
-            TEXT.str.contains(f"{MAY_BE_STEP}|epoch") & ~pl.col("is_pair") & ~TEXT.str.contains(_COMMENT)
-        )
+        is_wanted = TEXT.str.contains(f"{MAY_BE_STEP}|epoch") & ~pl.col("is_pair") & ~TEXT.str.contains(_CODE)
         # The first lines may go on with the last block of those before.
         is_wanted = is_wanted.any().over("block") | pl.col("is_pair").cum_min()
         frames.append(_figures(lines.filter(is_wanted), names, found.labels))

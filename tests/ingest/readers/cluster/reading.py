@@ -12,7 +12,7 @@ from ingest.records import Batch, Note
 
 
 @dataclass
-class Reading:
+class Parsed:
     formats: list
     notes: list = field(default_factory=list)
     job_snapshots: list = field(default_factory=list)
@@ -35,7 +35,7 @@ def read(folder, text, name="input.txt", **options):
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     document = Document(Input(str(path), str(path), named=True), Options.parse(options))
     readers = readers_for(document)
-    reading = Reading([reader.name for reader in readers])
+    reading = Parsed([reader.name for reader in readers])
     pieces = (raw for reader in readers for raw in reader.read(document))
     for piece in (parsed for raw in pieces for parsed in _parsed(raw, document.options)):
         if isinstance(piece, Note):

@@ -170,7 +170,7 @@ RIGHT = {
         {"step_seconds": 0.058},
     ),
     "listed_gpu": (
-        "    # train from step 10, 5 ms\n|   0  NVIDIA H200          Off |   0000\n"
+        "    # train from step 10, 5 ms\n    if step == 10:\n        time_ms = 1\n|   0  NVIDIA H200          Off |   0000\n"
         + lines(lambda n: f"step {n} loss 7.{n} dt 92ms"),
         {"gpu_model": "H200", "num_gpus": None},
     ),
