@@ -70,7 +70,7 @@ def find_lines(document: Document, names: Names) -> Lines:
         )
         # A last block that is shorter than the one before it is still being written.
         if steps.height > 2 and rows["source_line"][-1] == lines["source_line"].max():
-            steps = steps.head(-1) if steps["size"][-1] < steps["size"].tail(3).head(2).min() else steps  # type: ignore[operator]
+            steps = steps.head(-1) if steps["size"][-1] < steps["size"].tail(3).head(2).min() else steps
         epoch = pl.col("epoch").forward_fill() if "epoch" in steps.columns else pl.lit(None, pl.Float64)
         steps = _of_the_loop(steps.with_columns(epoch=epoch).drop_nulls("counter"))
         found.steps = steps.with_columns(read_stamps(steps["stamp"], None)["clock_seconds"])

@@ -16,7 +16,7 @@ from ingest.readers.training.any_loop.loops import LOOPS, OWN_LOOP, Loop
 from ingest.readers.training.any_loop.runs import Run, settled, split_runs
 from ingest.readers.training.console import reader as console
 from ingest.readers.training.known import trainers
-from ingest.readers.training.trainer import TEXT
+from ingest.readers.training.trainer import TEXT, Facts
 from ingest.readers.training.trainers.any_loop import END, FIGURES, STEP
 from ingest.readers.training.trainers.notebook import FACTS
 from ingest.records import Piece, Reader
@@ -51,9 +51,12 @@ def _found(document: Document) -> tuple[Loop, Lines] | None:
         shown.add(trainer)
     if next(_samples(document), None) is None:
         return None
-    marks = [loop.mark for loop in LOOPS]
-    matches = (pl.Series([piece] * len(marks)).str.contains(pl.Series(marks)) for piece in _samples(document))
-    loop = next((LOOPS[found.arg_true()[0]] for found in matches if found.any()), OWN_LOOP)
+    marks = [TEXT.str.contains(loop.mark) for loop in LOOPS]
+    matches = (
+        pl.DataFrame({"text": [piece]}).select(pl.concat_list(marks))["text"][0]
+        for piece in _samples(document)
+    )
+    loop = next((LOOPS[found.arg_max()] for found in matches if found.any()), OWN_LOOP)
     # A library's own steps are surer than those of an unknown loop around it.
     steps_of_others = "|".join(trainer.step for trainer in shown if trainer.is_library)
     if (
@@ -80,7 +83,8 @@ def _found(document: Document) -> tuple[Loop, Lines] | None:
 
 def _written(loop: Loop, lines: Lines) -> pl.DataFrame:
     """By `source_line`, the `steps` that it holds, in the one form."""
-    parts, facts, done = [], {}, 0
+    parts, done = [], 0
+    facts: Facts = {}
     for steps in split_runs(lines.steps):
         header = [text for number, text in lines.others if done < number < steps["source_line"][0]]
         stated = {} if lines.quotes_source else stated_facts(header, loop)

@@ -170,8 +170,8 @@ RIGHT = {
         {"step_seconds": 0.058},
     ),
     "listed_gpu": (
-        "    # train from step 10, 5 ms\n    if step == 10:\n        time_ms = 1\n|   0  NVIDIA H200          Off |   0000\n"
-        + lines(lambda n: f"step {n} loss 7.{n} dt 92ms"),
+        "    # train from step 10, 5 ms\n    if step == 10:\n        time_ms = 1\n"
+        "|   0  NVIDIA H200          Off |   0000\n" + lines(lambda n: f"step {n} loss 7.{n} dt 92ms"),
         {"gpu_model": "H200", "num_gpus": None},
     ),
     "stamps": (lines(lambda n: f"step {n}/80 loss {n}.1", TENTHS, seconds=0.6), {"step_seconds": 0.6}),
