@@ -3,7 +3,6 @@
 import shlex
 import shutil
 from pathlib import Path
-from unittest.mock import patch
 
 import polars as pl
 
@@ -109,10 +108,8 @@ def dense_sweeps(bench: Bench) -> None:
 
 def many_ingests(bench: Bench) -> None:
     grown = Warehouse(bench.folder / "grown")
-    # The questions that are timed use no fit, and a thousand fits would take half an hour.
-    with patch("warehouse.predict.LARGE", 0):
-        for path in bench.split("nights", SMALL, 31):
-            grown.ingest(path)
+    for path in bench.split("nights", SMALL, 31):
+        grown.ingest(path)
     for name in ("fastest", "scaling", "compare"):
         after, whole = in_turns(
             bench.rounds, _query(name, grown.path), _query(name, bench.loaded(bench.csv(SMALL)))

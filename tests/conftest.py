@@ -1,6 +1,4 @@
 import os
-import re
-from functools import cache
 from itertools import count
 
 import pytest
@@ -21,19 +19,6 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 for name in ("TUNEHOUSE_DIR", "TUNEHOUSE_QUERIES"):
     os.environ.pop(name, None)
-
-
-def pytest_collection_modifyitems(items):
-    """A test is slow if its file starts processes or a browser, or draws many random cases."""
-    for item in items:
-        if _is_slow(item.path):
-            item.add_marker(pytest.mark.slow)
-
-
-@cache
-def _is_slow(path):
-    pattern = r"subprocess|multiprocessing|playwright|browser|hypothesis|random|tunehouse\(|write_as_format_1"
-    return bool(re.search(pattern, path.read_text()))
 
 
 def pytest_make_parametrize_id(val, argname):

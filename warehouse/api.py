@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from warehouse.engine.session import Params, Session
     from warehouse.record.measure import Measurement
     from warehouse.report import Report
+    from warehouse.report.gate import GateResult
     from warehouse.store.remote.mirror import Mirror
     from warehouse.write.load.result import IngestResult
     from warehouse.write.maintain.remove import Removal
@@ -175,12 +176,6 @@ class Warehouse:
             lambda root: rollback(root, earlier.number if earlier else to, self.notify), earlier=earlier
         )
 
-    def refit(self) -> bool:
-        """Fit the predictions, which an ingest into a very large warehouse puts off. False if they were up to date."""
-        from warehouse.write.maintain.refit import refit
-
-        return self.change(lambda root: refit(root, self.notify))
-
     def snapshot(self) -> snapshots.Snapshot:
         return self.mirror.as_of(self.as_of) if self.mirror else snapshots.as_of(self.path, self.as_of)
 
@@ -263,6 +258,16 @@ class Warehouse:
         from warehouse.report import write_report
 
         return write_report(self, spec, out, send=send)
+
+    def gate(self, baseline: str, candidate: str, **params: object) -> "GateResult":
+        """Whether a candidate is worse than its baseline, each given as `KEY=VALUE`: see the result's `passed`.
+
+        The parameters are `threshold_pct`, `metric`, `ignore` and the filters. If nothing can be compared, it raises.
+        """
+        from warehouse.report.gate import run_gate
+
+        with self.session() as session:
+            return run_gate(session, baseline, candidate, params)
 
     def export(self, folder: PathLike, dialect: str = "duckdb") -> "Export":
         """Write the views as plain Parquet, with their CREATE VIEW statements in a dialect."""

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 
+from tests.ingest.normalise.reading import read
 from tests.support import EXAMPLES
-from warehouse import Warehouse
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 PRICES = [
@@ -128,26 +128,30 @@ FORMS = {
 }
 
 
-def rows_of(warehouse, name):
-    unstable = "source_id, source_line, extra" + (", file_gpu_model" if name == "recipes" else "")
-    return warehouse.sql(f"SELECT * EXCLUDE ({unstable}) FROM {name} ORDER BY source_id, source_line")
+def rows_of(folder, content, name):
+    (folder / "results").write_bytes(content if isinstance(content, bytes) else content.encode())
+    tables = read(folder / "results").tables
+    assert not tables["rejects"]
+    unstable = [
+        "source_id",
+        "source_line",
+        "extra",
+        "file_gpu_model",
+        "text_key",
+    ]
+    return pl.concat(tables[name]).sort("source_line", maintain_order=True).drop(unstable, strict=False)
 
 
 @pytest.fixture(scope="module", params=["runs", "recipes", "prices"])
 def clean(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clean")
-    (folder / "clean.csv").write_text(text(table(request.param)))
-    warehouse = Warehouse(folder / "warehouse")
-    warehouse.ingest(folder / "clean.csv")
-    return request.param, rows_of(warehouse, request.param)
+    return request.param, rows_of(tmp_path_factory.mktemp("clean"), text(table(request.param)), request.param)
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_form_gives_the_clean_rows(clean, form, warehouse, load):
+def test_the_form_gives_the_clean_rows(clean, form, tmp_path):
     name, expected = clean
-    result = load(FORMS[form](table(name)), "results")
-    assert (result.rows_read, result.rows_loaded) == (len(table(name)) - 1,) * 2, list(result.problem_lines())
-    assert_frame_equal(rows_of(warehouse, name), expected, rel_tol=1e-12)
+    assert expected.height == len(table(name)) - 1
+    assert_frame_equal(rows_of(tmp_path, FORMS[form](table(name)), name), expected, rel_tol=1e-12)
 
 
 def test_standard_input(cli, warehouse):

@@ -16,7 +16,13 @@ from warehouse.cli import interrupt
 _JOBS = {
     "Measure and load": {"run": "run", "ingest": "load"},
     "Ask": {"query": "query", "explain": "explain", "diff": "diff", "sql": "sql", "shell": "shell"},
-    "Watch and share": {"report": "report", "accept": "accept", "schedule": "schedule", "export": "export"},
+    "Watch and share": {
+        "gate": "gate",
+        "report": "report",
+        "accept": "accept",
+        "schedule": "schedule",
+        "export": "export",
+    },
     "Keep the warehouse": {
         "status": "inspect",
         "check": "inspect",
@@ -25,7 +31,6 @@ _JOBS = {
         "exclude": "edit",
         "include": "edit",
         "rollback": "edit",
-        "refit": "refit",
     },
 }
 COMMANDS = {name: module for commands in _JOBS.values() for name, module in commands.items()}
@@ -94,8 +99,6 @@ def cli(warehouse: str | None) -> None:
 def main() -> None:
     # A command is mostly imports, whose objects live to the end: searching them for cycles is wasted time.
     gc.set_threshold(100_000)
-    # The matrices of a fit are small, and idle threads would spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         # A name or a model may have letters that the locale lacks.
         if isinstance(stream, io.TextIOWrapper):

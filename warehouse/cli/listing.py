@@ -21,7 +21,7 @@ _JOBS: dict[str, dict[str, str | None]] = {
         "fit fit_map max_batch min_gpus estimate plan coverage estimate_accuracy predict_accuracy": _RUNS,
         "next_runs": None,
     },
-    "Watch for slow-downs": {"change_points history": _HISTORY, "whats_new": "FROM sources"},
+    "Watch for slow-downs": {"change_points history gate": _HISTORY, "whats_new": "FROM sources"},
     "Check the data": {
         "doubts": _RUNS,
         "freshness stale_data": "FROM sources",

@@ -196,6 +196,9 @@ def _footer(values: Columns, shown: list[_Column], width: int, pairs: Sequence[s
 
 
 def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+    if re.match(r"(\[\d+\] )?tunehouse ", text):
+        # A command is copied, so it stays on one line.
+        return [text]
     lines = textwrap.wrap(text, max(width, 8), subsequent_indent=indent, break_on_hyphens=False)
     # textwrap counts characters, and some take two cells.
     return [part for line in lines for part in chop_cells(line, max(width, 8))]
