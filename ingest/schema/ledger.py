@@ -20,6 +20,7 @@ SOURCES = Table(
         Column("rows_rejected", "int", "Rows that are in `rejects`."),
         Column("is_example", "bool", "Whether it is one of the shipped examples."),
         Column("reader_version", "text", "Checksum of the readers and the vocabulary that read it last."),
+        Column("written_at", "float", "When the file had been modified, in Unix seconds."),
     ),
     kind="ledger",
 )
@@ -45,15 +46,6 @@ EXCLUSIONS = Table(
     kind="ledger",
 )
 
-KEPT_IDS = Table(
-    "kept_ids",
-    (
-        Column("made_id", "text", "The id that the derived SQL gives a run."),
-        Column("run_id", "text", "The id that the run had before it was read again, and keeps."),
-    ),
-    kind="ledger",
-)
-
 REFUSED_FILES = Table(
     "refused_files",
     (
@@ -64,4 +56,4 @@ REFUSED_FILES = Table(
     kind="ledger",
 )
 
-TABLES = (SOURCES, REJECTS, EXCLUSIONS, KEPT_IDS, REFUSED_FILES)
+TABLES = (SOURCES, REJECTS, EXCLUSIONS, REFUSED_FILES)

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import click
+import pytest
 
 from tests.support import one
 from warehouse import Warehouse
@@ -72,6 +73,41 @@ def test_a_warehouse_of_format_1_opens_whole_and_can_be_written(tmp_path):
     assert (again.added, again.rows_duplicate > 0) == ({}, True)
     warehouse.remove("/synthetic")
     assert one(warehouse, "SELECT count(*) FROM runs") == COUNTS["runs"]
+
+
+FORMAT_2_RUNS = [
+    ("0f845753b82e4c5e", 1000, False),
+    ("39e7a158d414cc89", 160, True),
+    ("5eade20d4f531833", 4000, False),
+    ("6cb923f395c10298", None, True),
+    ("9fb63632a6b53c09", 1000, False),
+    ("d492303cff898af4", 2000, False),
+    ("e3ce4088e8fd61a6", 160, False),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_its_files", [False, True])
+def test_a_warehouse_of_format_2_keeps_its_ids_and_exclusions(tmp_path, has_its_files):
+    warehouse = Warehouse(shutil.copytree(HERE / "format_2" / "warehouse", tmp_path / "w"))
+    runs = "SELECT run_id, round(tokens_per_second), is_excluded FROM run_metrics ORDER BY 1"
+    assert warehouse.sql(runs).rows() == FORMAT_2_RUNS
+    if has_its_files:
+        result = warehouse.ingest(shutil.copytree(HERE / "format_2" / "sources", tmp_path / "synthetic"))
+    else:
+        # The upgrade changes this row's model and commit, and its file is gone. It is the same row all the same.
+        header = "model,gpu,num_gpus,batch_size,commit,note_id,tokens_per_second,dtype"
+        (tmp_path / "again.csv").write_text(f"{header}\nACME-7B,H100,4,32,0f9e8d7,7,4000,bf16\n")
+        result = warehouse.ingest(tmp_path / "again.csv")
+    assert (result.added, warehouse.snapshot().format) == ({}, 3)
+    assert warehouse.sql(runs).rows() == FORMAT_2_RUNS
+    described = "SELECT DISTINCT model, git_commit, seq_len, step_seconds = 5 FROM runs ORDER BY ALL"
+    assert warehouse.sql(described).rows() == [
+        ("acme-7b", "0f9e8d7", None, None),
+        ("tiny", None, 64, False),
+        ("tiny", None, 128, True),
+    ]
+    assert warehouse.check().is_sound
 
 
 if __name__ == "__main__":

@@ -96,6 +96,14 @@ class Draft:
     def remember(self, state: IngestState) -> None:
         self._state_file: str | None = f"{self._folder}/state.json"
         disk.write(self.root / self._folder / "state.json", state.to_json())
+        there = [
+            (file["source_id"], path, file.get("written_at")) for path, file in sorted(state.files.items())
+        ]
+        rows = pl.DataFrame(
+            [row for row in there if row[2] is not None], polars_schema("run_files"), orient="row"
+        )
+        if not rows.equals(self.read("run_files")):
+            self.rewrite("run_files", self.parts("run_files"), rows)
 
     def _hold(self, earlier: Snapshot) -> None:
         """Hold what a snapshot holds, less the tables that this release no longer has."""

@@ -23,8 +23,10 @@ class KnownFile(TypedDict):
     # All that applied, as JSON; and the part of it that came from flags.
     options: str
     flags: dict[str, Any]
-    # See `sources.reader_version`. Format 1 has none.
+    # See `sources.reader_version`. Without it, the file is read again.
     reader_version: NotRequired[str]
+    # For a file of a run: when it was modified, in Unix seconds, or None if this version is no longer there.
+    written_at: NotRequired[float | None]
 
 
 @dataclass
@@ -55,6 +57,14 @@ class IngestState:
 
     def to_json(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode()
+
+    def note_written(self, path: str, when: float | None) -> bool:
+        """Returns whether that is news of a run's file."""
+        known = self.files.get(path)
+        if not known or known.get("written_at", when) == when:
+            return False
+        self.files[path] = {**known, "written_at": when}
+        return True
 
     def forget(self, path: str) -> None:
         self.roots.pop(path, None)

@@ -58,13 +58,13 @@ def drafting(base: Snapshot, scratch: Path | None = None, start: Snapshot | None
 def follow_upgrade(draft: "Draft", notify: Notify) -> None:
     """Make the derived tables again if other code made them, and say which runs that changed."""
     from warehouse.write.resolve.changes import changes_between
+    from warehouse.write.resolve.derived import derive
     from warehouse.write.resolve.respelling import respell
-    from warehouse.write.resolve.run_ids import derive_keeping_ids
 
     before = draft.snapshot()
     if is_outdated(before):
         respell(draft)
-        derive_keeping_ids(draft, before, is_remade=True)
+        derive(draft)
         if lines := changes_between(before, draft.snapshot()):
             notify(
                 "\n".join(

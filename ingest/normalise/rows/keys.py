@@ -52,15 +52,13 @@ def keyed(rows: pl.DataFrame, name: str, paths: Mapping[str, str], scopes: dict[
     return conform(rows, name)
 
 
-def text_hash(value: pl.Expr) -> pl.Expr:
+def _text(value: pl.Expr) -> pl.Expr:
     return polars_hash.NonCryptographicHashingNameSpace(value).xxh3_64()
 
 
 def text_keys(texts: pl.Series) -> pl.Series:
     """Equal for rows of equal text, however they are parsed."""
-    return (
-        texts.to_frame("text").select(text_key=text_hash(pl.col("text")).reinterpret(signed=True)).to_series()
-    )
+    return texts.to_frame("text").select(text_key=_text(pl.col("text")).reinterpret(signed=True)).to_series()
 
 
 def _whole(value: pl.Expr) -> pl.Expr:
@@ -96,7 +94,7 @@ def _column_term(name: str, kind: str, is_ordinary: bool) -> pl.Expr:
         # A double's low bits are mostly zero, and a multiply-add hash needs them to differ.
         bits = cell.reinterpret(dtype=pl.UInt64)
         return _term(name, bits ^ (bits // 2**32))
-    return _term(name, text_hash(cell) if kind in ("text", "map") else _whole(cell))
+    return _term(name, _text(cell) if kind in ("text", "map") else _whole(cell))
 
 
 def extra_key(cells: pl.DataFrame) -> pl.Series | None:
@@ -110,9 +108,7 @@ def extra_key(cells: pl.DataFrame) -> pl.Series | None:
             # A float would round a long id, such as a time in nanoseconds.
             is_id = text.str.contains(r"^\d{16,}$")
             terms.append(
-                _term(
-                    f"extra.{key}", pl.coalesce(pl.when(~is_id).then(_measurement(number)), text_hash(word))
-                )
+                _term(f"extra.{key}", pl.coalesce(pl.when(~is_id).then(_measurement(number)), _text(word)))
             )
     return cells.select(pl.sum_horizontal(terms).fill_null(0)).to_series() if terms else None
 
@@ -142,7 +138,11 @@ def row_keys(rows: pl.DataFrame, table: Table) -> pl.Series:
 
 def scoped(keys: pl.Expr, scope: pl.Expr) -> pl.Expr:
     """Keys that differ from those of the same rows in another scope."""
-    return (keys.reinterpret(signed=False) + text_hash(scope)).reinterpret(signed=True)
+    return (keys.reinterpret(signed=False) + _text(scope)).reinterpret(signed=True)
+
+
+def unscoped(keys: pl.Expr, scope: pl.Expr) -> pl.Expr:
+    return (keys.reinterpret(signed=False) - _text(scope)).reinterpret(signed=True)
 
 
 def hexadecimal(keys: pl.Series) -> pl.Series:

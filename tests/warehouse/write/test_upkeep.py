@@ -194,7 +194,7 @@ def test_a_misspelt_warehouse_is_told_and_not_made(cli, warehouse, command):
 
 
 @pytest.mark.parametrize(
-    "address", ["s3://bucket/x", "gs://b", "https://me:pw@host/w", Path("s3://bucket/x")]
+    "address", ["ftp://host/x", "hdfs://b", "https://me:pw@host/w", Path("ftp://host/x")]
 )
 def test_an_address_is_not_a_folder(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -206,4 +206,4 @@ def test_an_address_is_not_a_folder(address, tmp_path, monkeypatch):
         result = CliRunner().invoke(commands, ["ingest", "--examples", *flags], catch_exceptions=False)
         assert (result.exit_code, "cannot be at an address" in result.stderr) == (2, True)
     assert list(tmp_path.iterdir()) == []
-    assert Warehouse("./s3:/x").path == tmp_path / "s3:/x"
+    assert Warehouse("./ftp:/x").path == tmp_path / "ftp:/x"

@@ -42,7 +42,7 @@ def ingest(root: Path, request: Request, notify: Notify) -> IngestResult:
         plan = plan_ingest(request, IngestState.of(base), unread)
 
         loaded = None
-        if plan.files or plan.moves.roots or is_outdated(base) or (plan.unchanged and plan.has_new_roots):
+        if plan.files or plan.is_rearranged or is_outdated(base) or (plan.unchanged and plan.has_new_roots):
             documents = stack.enter_context(Documents(plan.files))
             # Only now are the data libraries needed.
             from warehouse.write.load.loading import load
@@ -74,11 +74,12 @@ def _result(
         base.number, request.dry_run, unchanged=plan.unchanged, notes=list(plan.moves.notes)
     )
     named = {file.path for file in plan.files if file.source.named}
+    known = (loaded or plan).state.files
     for path, error in errors.items():
-        if isinstance(error, UnrecognisedError) and path not in named and path not in plan.state.files:
+        if isinstance(error, UnrecognisedError) and path not in named and path not in known:
             result.skipped[path] = str(error)
             result.skipped_kinds[path] = error.kind
-        elif isinstance(error, UnrecognisedError) and path in plan.state.files:
+        elif isinstance(error, UnrecognisedError) and path in known:
             result.failed[path] = f"{error} Its earlier rows stay. To drop them: tunehouse remove PATH"
         else:
             result.failed[path] = str(error)

@@ -11,20 +11,21 @@ import polars as pl
 from ingest.errors import SourceError
 from ingest.files.discover import EXAMPLES
 from ingest.schema import TABLES
-from warehouse.store.claims import remove_sources
+from warehouse.store.claims import keep_sources
+from warehouse.store.compaction import compact
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
 from warehouse.store.upgrades import is_outdated
 from warehouse.write.load.documents import Documents
+from warehouse.write.load.file_pass import FilePass
 from warehouse.write.load.overview import overview_of
 from warehouse.write.load.plan import Plan
-from warehouse.write.load.reading import Reading
 from warehouse.write.load.result import FileResult, Reject
 from warehouse.write.resolve.changes import changes_between
 from warehouse.write.resolve.derived import derive
 from warehouse.write.resolve.respelling import respell
-from warehouse.write.resolve.run_ids import derive_keeping_ids, exclusion_notes
+from warehouse.write.resolve.run_ids import exclusion_notes
 from warehouse.write.transaction import drafting
 
 _SHOWN_AS = {
@@ -41,6 +42,7 @@ class Loaded:
     """A draft that is ready to publish. The other fields are as in `IngestResult`."""
 
     draft: Draft
+    state: IngestState
     is_news: bool
     errors: dict[str, SourceError]
     files: list[FileResult] = field(default_factory=list)
@@ -77,7 +79,7 @@ def load(
             if drops_examples:
                 _drop_examples(draft, state)
             before = draft.snapshot()
-            reading = Reading(draft, state, files, documents, replace, on_progress)
+            reading = FilePass(draft, state, files, documents, replace, on_progress)
             reading.run()
             errors |= reading.errors
             if reading.is_spoilt:
@@ -88,10 +90,10 @@ def load(
                 continue
             gone = {*errors, EXAMPLES} if drops_examples else set(errors)
             state.roots |= {name: flags for name, flags in plan.roots.items() if name not in gone}
-            is_news = bool(
-                reading.files or plan.moves.roots or is_outdated(base) or state.roots != plan.state.roots
-            )
-            loaded = Loaded(draft, is_news, errors, dropped_examples=drops_examples)
+            for path in errors:
+                state.note_written(path, None)
+            is_news = bool(reading.files or plan.is_rearranged or is_outdated(base) or state != plan.state)
+            loaded = Loaded(draft, state, is_news, errors, dropped_examples=drops_examples)
             if is_news:
                 draft.remember(state)
                 _conclude(loaded, reading, before)
@@ -106,26 +108,27 @@ def _follow_moves(draft: Draft, new_paths: dict[str, str]) -> None:
 
 
 def _drop_examples(draft: Draft, state: IngestState) -> None:
-    examples = draft.read("sources").filter("is_example")
-    remove_sources(draft, examples["source_id"].to_list())
+    sources = draft.read("sources")
+    keep_sources(draft, sources.remove("is_example")["source_id"].to_list())
     derive(draft)
-    for path in (EXAMPLES, *examples["path"]):
+    for path in (EXAMPLES, *sources.filter("is_example")["path"]):
         state.forget(path)
 
 
-def _conclude(loaded: Loaded, reading: Reading, before: Snapshot) -> None:
+def _conclude(loaded: Loaded, reading: FilePass, before: Snapshot) -> None:
     draft = loaded.draft
     is_remade = reading.has_read_again or is_outdated(draft.base)
     if is_outdated(draft.base):
         respell(draft)
-    derive_keeping_ids(draft, before, is_remade, reading.exchanged_paths)
+    compact(draft)
+    derive(draft)
     after = draft.snapshot()
-    added = Counter({name: count for name, count in reading.added.items() if TABLES[name].required})
+    added = Counter({name: count for name, count in reading.counts.added.items() if TABLES[name].required})
     # A log that only grew adds no run.
     for table, view in _SHOWN_AS.items():
         added[view] += max(0, after.rows(table) - before.rows(table))
     loaded.files, loaded.first_rejects, loaded.added = reading.files, reading.first_rejects(), dict(+added)
-    loaded.rows_replaced = reading.rows_replaced
+    loaded.rows_replaced = reading.counts.replaced
     loaded.changes = changes_between(before, after) if is_remade else []
     loaded.notes = exclusion_notes(before, after)
     loaded.overview = overview_of(draft, [file.path for file in reading.files if file.is_part_of_a_run])

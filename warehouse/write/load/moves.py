@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ingest.files.discover import Input, resolved
 from ingest.files.raw_file import RawFile
@@ -12,6 +13,7 @@ from warehouse.store.state import IngestState, KnownFile
 from warehouse.write.load.result import shown
 
 _GLOB = re.compile(r"/[^/]*[*?[].*")
+_MOST_TRIED = 20
 
 
 @dataclass
@@ -23,15 +25,19 @@ class Moves:
     notes: list[str] = field(default_factory=list)
 
     def applied_to(self, state: IngestState) -> IngestState:
-        if not self.roots:
+        if not self.files:
             return state
         return IngestState(
             {self.roots.get(name, name): flags for name, flags in state.roots.items()},
-            {self.files.get(path, path): known for path, known in state.files.items()},
+            {self.files.get(path, path): self._moved(path, known) for path, known in state.files.items()},
             [self.files.get(path, path) for path in state.removed],
             {self.files.get(path, path): scope for path, scope in state.scopes.items()},
             sorted({*state.moved, *self.roots, *self.files}),
         )
+
+    def _moved(self, path: str, known: KnownFile) -> KnownFile:
+        """The keys of a run's file hold its path, so it is read again."""
+        return {**known, "reader_version": ""} if path in self.files and "written_at" in known else known
 
 
 def find_moves(state: IngestState, found: list[Input]) -> Moves:
@@ -64,7 +70,27 @@ def find_moves(state: IngestState, found: list[Input]) -> Moves:
                 "If it was moved, its runs may count twice, and it lacks its options. "
                 f"Give the options again, and remove the old rows: tunehouse remove {old}"
             )
+    moves.files |= _renamed(state, {source.path for source in found}.union(moves.files), new, moves)
     return moves
+
+
+def _renamed(state: IngestState, there: set[str], new: dict[str, list[str]], moves: Moves) -> dict[str, str]:
+    """Single files that turn up elsewhere. Those of a run need no following: they find it by their content."""
+    missing = (
+        path for path, known in state.files.items() if new and path not in there and "written_at" not in known
+    )
+    gone = [path for path in missing if os.path.isabs(path) and not os.path.exists(path)]
+    free = set(filter(os.path.isfile, chain(*new.values()) if gone else ())) - set(moves.files.values())
+    by_size, places = defaultdict(list), {}
+    for path in sorted(free):
+        by_size[os.path.getsize(path)].append(path)
+    for old in gone:
+        known, namesakes = state.files[old], new.get(os.path.basename(old), [])
+        paths = [*(namesakes if len(namesakes) == 1 else ()), *by_size[known["size"]][:_MOST_TRIED]]
+        if place := next((path for path in paths if path in free and _begins_as(path, known, True)), None):
+            places[old] = place
+            free.remove(place)
+    return places
 
 
 def _is_below(path: str, folder: str) -> bool:

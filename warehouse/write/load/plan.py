@@ -59,6 +59,8 @@ class Plan:
     unchanged: list[str] = field(default_factory=list)
     # What is known not to be readable, by path.
     errors: dict[str, SourceError] = field(default_factory=dict)
+    # Whether files were moved, or files of runs were deleted or written again with the same bytes.
+    is_rearranged: bool = False
 
     @property
     def has_new_roots(self) -> bool:
@@ -91,13 +93,28 @@ def plan_ingest(request: Request, state: IngestState, unread: Unread) -> Plan:
             )
             if stat and known and not request.replace and _is_unchanged(file, known):
                 plan.unchanged.append(file.path)
+                plan.is_rearranged |= state.note_written(file.path, stat.st_mtime)
             elif not source.named and (before := unread.skipped.get(file.path, []))[:1] == [look_of(file)]:
                 plan.errors[file.path] = UnrecognisedError(*before[1:])
             else:
                 plan.files.append(file)
         except OSError as error:
             plan.errors[source.path] = SourceError(f"it cannot be read: {error.strerror}.")
+    gone = [state.note_written(path, None) for path in _gone(state, found)]
+    plan.is_rearranged |= bool(moves.files) or any(gone)
     return plan
+
+
+def _gone(state: IngestState, found: dict[str, list[Input]]) -> list[str]:
+    """Files of runs that are not where they were. Of an address, only a listing tells."""
+    there = {source.path for sources in found.values() for source in sources}
+    listed = tuple(f"{name}/" for name in found)
+    return [
+        path
+        for path, known in state.files.items()
+        if known.get("written_at") is not None and path not in there
+        if (not os.path.lexists(path) if os.path.isabs(path) else path.startswith(listed))
+    ]
 
 
 def look_of(file: FileToRead) -> str | None:

@@ -11,13 +11,13 @@ from ingest.errors import TunehouseError, UsageError, did_you_mean
 from ingest.files.discover import absolute, resolved, storable
 from ingest.schema import TABLES
 from warehouse.engine.session import Session
-from warehouse.store.claims import remove_sources
+from warehouse.store.claims import keep_sources
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
 from warehouse.store.unread import Unread
 from warehouse.text.counting import counted
 from warehouse.write.load.result import shown
-from warehouse.write.resolve.run_ids import derive_keeping_ids
+from warehouse.write.resolve.derived import derive
 from warehouse.write.transaction import Notify, commit, drafting, follow_upgrade, require_written, writing
 
 # Their rows are merged from several files, so only a count before and after tells how many went.
@@ -48,10 +48,7 @@ def remove(root: Path, names: list[str], notify: Notify) -> Removal:
             for path in _named(name, set(sources["path"]), {*state.roots, *state.moved, *unread.refused})
         }
         gone = sources.filter(pl.col("path").is_in(list(paths.intersection(sources["path"]))))
-        by_table, kept = remove_sources(draft, gone["source_id"].to_list())
-        derive_keeping_ids(draft, before, is_remade=False)
-        removed = dict(_merged_rows(before) - _merged_rows(draft.snapshot()))
-        removed |= {name: n for name, n in by_table.items() if TABLES[name].required and name != "runs"}
+        by_table, kept = keep_sources(draft, set(sources["source_id"]) - set(gone["source_id"]))
         for path in paths:
             state.forget(path)
         files = sorted(set(gone["path"]))
@@ -59,6 +56,9 @@ def remove(root: Path, names: list[str], notify: Notify) -> Removal:
             sorted({*state.removed, *files, *(paths & unread.refused.keys())}) if state.roots else []
         )
         draft.remember(state)
+        derive(draft)
+        removed = dict(_merged_rows(before) - _merged_rows(draft.snapshot()))
+        removed |= {name: n for name, n in by_table.items() if TABLES[name].required and name != "runs"}
         commit(draft, f"remove {counted(len(files), 'file')}", notify)
         unread.with_refusals(
             {path: why for path, (why, _) in unread.refused.items() if path not in paths}

@@ -133,7 +133,7 @@ def _state_from_sources(snapshot: Snapshot) -> IngestState:
 
 def repair(root: Path, notify: Notify) -> Findings:
     """Drop the damaged files and forget the sources that they held, so that an ingest reads them again."""
-    from warehouse.store.claims import restore_copies
+    from warehouse.store.claims import keep_sources
 
     if not os.path.exists(root):
         return Findings()
@@ -149,7 +149,7 @@ def repair(root: Path, notify: Notify) -> Findings:
         state = IngestState.of(intact) if intact.state_file else _state_from_sources(intact)
         start = replace(intact, derivations=dict.fromkeys(intact.derivations, ""))
         with drafting(base, start=start) as draft:
-            restore_copies(draft)
+            keep_sources(draft, draft.read("sources", ["source_id"])["source_id"].to_list())
             for path in incomplete:
                 if known := state.files.get(path):
                     # Its flags and its count of versions stay; no file has this checksum.

@@ -16,12 +16,12 @@ import polars as pl
 
 from ingest.errors import TunehouseError
 from ingest.records import conform
-from ingest.schema import TABLES
 from warehouse.engine.session import Session, sql_errors
 from warehouse.sqlfiles.definitions import Definition, definitions, stored_inputs
 from warehouse.store.draft import PART_ROWS, Draft
 from warehouse.store.upgrades import deriving_code
 from warehouse.write.resolve import joining, shapes
+from warehouse.write.resolve.run_ids import follow_merges, remember_runs
 
 # Past this, DuckDB spills to disk.
 _MEMORY_LIMIT = "300MB"
@@ -41,14 +41,15 @@ def derive(draft: Draft) -> None:
                 draft.rewrite(name, draft.parts(name), pl.DataFrame())
                 draft.derivations.pop(name, None)
                 continue
-            files = [
-                part.sha256 for table in (*_inputs(definition), "kept_ids") for part in draft.parts(table)
-            ]
+            files = [part.sha256 for table in _inputs(definition) for part in draft.parts(table)]
             fingerprint = hashlib.sha256(repr([deriving_code(), files]).encode()).hexdigest()[:16]
             if draft.derivations.get(name) != fingerprint:
+                if name == "log_members":
+                    remember_runs(draft)
                 with sql_errors(f"Cannot make {name}: "):
                     _make(session(), draft, definition)
                 draft.derivations[name] = fingerprint
+    follow_merges(draft)
     draft.derived_by = deriving_code()
 
 
@@ -67,7 +68,8 @@ def needs(definition: Definition) -> list[str]:
 
 def _inputs(definition: Definition) -> list[str]:
     # `sources` changes with every ingest, but never in what it says of a row that is already stored.
-    return [table for table in stored_inputs(definition) if table != "sources"]
+    # `run_ids` changes only when the table that reads it is made again.
+    return [table for table in stored_inputs(definition) if table not in ("sources", "run_ids")]
 
 
 def _make(session: Session, draft: Draft, definition: Definition) -> None:
@@ -88,17 +90,4 @@ def _make(session: Session, draft: Draft, definition: Definition) -> None:
     else:
         frames = map(pl.DataFrame, rows.to_arrow_reader(PART_ROWS))
     for frame in frames:
-        draft.add(name, _with_kept_ids(draft, definition, conform(frame, name)))
-
-
-def _with_kept_ids(draft: Draft, definition: Definition, rows: pl.DataFrame) -> pl.DataFrame:
-    """Ids are put back in the table that makes them. The tables made from that one pass them on."""
-    made = (TABLES[name] for name in _inputs(definition) if TABLES[name].kind == "derived")
-    if (
-        not draft.parts("kept_ids")
-        or "run_id" not in rows.columns
-        or any("run_id" in each.columns for each in made)
-    ):
-        return rows
-    kept = draft.read("kept_ids").filter(~pl.col("run_id").is_in(rows["run_id"].implode()))
-    return rows.with_columns(pl.col("run_id").replace(kept["made_id"], kept["run_id"]))
+        draft.add(name, conform(frame, name))

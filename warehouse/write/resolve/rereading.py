@@ -1,9 +1,10 @@
-"""Put a new reading of a file in the place of the old one, and keep what the file held before that.
+"""Put a file's new reading in the place of the old one, and keep what the file no longer holds.
 
-A file is read again when its options or the readers changed, or when it was last read in the middle of a line.
 A row that is still the same run keeps its id, its exclusion and the version that first brought it, which dates it.
 """
 
+import json
+import os
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,80 +15,61 @@ from ingest.files.discover import STDIN
 from ingest.files.document import Document
 from ingest.normalise.rows.keys import scoped
 from ingest.schema import TABLES
-from warehouse.store.claims import KEYED, PLACE, claims, drop_rows, recount, settle, with_shown_ids
-from warehouse.store.draft import Draft
-from warehouse.store.rows import by_source
-from warehouse.write.resolve.run_ids import copy_exclusions
-from warehouse.write.resolve.same_rows import OLD_PLACE, same_rows
+from warehouse.store.claims import EDITS, Claims, as_edits, by_source
+from warehouse.write.resolve.run_ids import follow_keys, pass_on_exclusions
+from warehouse.write.resolve.same_rows import recurrences, same_rows
 
-_SOURCE, _KEY = pl.col("source_id"), pl.col("row_key")
+_SOURCE, _KEY, _PLACE, _READING = pl.col("source_id"), pl.col("row_key"), pl.col("place"), pl.col("reading")
+_OLD_PLACE, _OLD_KEY = pl.col("place_old"), pl.col("row_key_old")
 
 
-@dataclass(frozen=True)
-class Rereading:
-    source_id: str
-    # Rows of `sources`, oldest first.
-    versions: list[dict[str, Any]]
-    # How many of the newest versions the file still begins with. The new reading holds all that they held.
-    n_contained: int
-    is_same_content: bool
-    # Whether the user asked to drop all that the file held before.
-    is_replaced: bool
-
-    @classmethod
-    def of(
-        cls,
-        source_id: str,
-        document: Document,
-        versions: list[dict[str, Any]],
-        is_read_alike: bool,
-        is_replaced: bool,
-    ) -> "Rereading | None":
-        """None if the file's rows only add to the stored ones."""
-        size = versions[-1]["size_bytes"]
-        was_cut = 0 < size < document.size and not {*document.bytes_at(size - 1, 2)} & {*b"\r\n"}
-        if is_read_alike and not is_replaced and not was_cut and size != document.size:
-            return None
-        now = document.checksums_of_first([each["size_bytes"] for each in versions])
-        contained = [
-            each["size_bytes"] <= document.size and now[each["size_bytes"]] == each["sha256"]
-            for each in reversed(versions)
-        ]
-        if is_read_alike and not is_replaced and not contained[0]:
-            return None
-        is_same = contained[0] and size == document.size
-        if document.path == STDIN and not (is_same or is_replaced):
-            # What came from standard input before may have been any file.
-            return None
-        return cls(source_id, versions, [*contained, False].index(False), is_same, is_replaced)
-
-    @property
-    def listed_as(self) -> str:
-        """The same content stays the version that it was."""
-        return (
-            self.versions[-1]["source_id"]
-            if self.is_same_content and not self.is_replaced
-            else self.source_id
+def related(
+    source_id: str, document: Document, versions: list[dict[str, Any]], is_read_alike: bool, is_replaced: bool
+) -> list[dict[str, Any]]:
+    """How a new reading stands to each of its file's `versions`, which are rows of `sources`, oldest first."""
+    now = document.checksums_of_first(
+        [row["size_bytes"] for row in versions if row["size_bytes"] <= document.size]
+    )
+    begins_with = [now.get(row["size_bytes"]) == row["sha256"] for row in versions]
+    newest = versions[-1]
+    is_same = begins_with[-1] and newest["size_bytes"] == document.size
+    if document.path == STDIN and not is_replaced:
+        # What came from standard input before may have been any file.
+        versions, begins_with = (versions[-1:], [True]) if is_same else ([], [])
+    given, rows = _given(document.options.as_json), []
+    for place, version in enumerate(versions):
+        then, is_contained = _given(version["options"]), all(begins_with[place:])
+        # In other content, another value for a fact, such as a version, is another run.
+        is_restated = not is_contained and any(
+            then.get(name, value) != value for name, value in given.items()
         )
+        rows.append(
+            {
+                "source_id": version["source_id"],
+                "version": version["version"],
+                # The source that the new rows come as. The same content stays the version that it was.
+                "reading": newest["source_id"] if is_same and not is_replaced else source_id,
+                "is_replaced": is_replaced,
+                "is_new_content": not (is_same or is_replaced),
+                # Whether the file still begins with it, so that the new reading holds all that it held.
+                "is_contained": is_contained,
+                "is_read_anew": not (is_read_alike or is_restated),
+                "adds_facts": bool(given.keys() - then.keys()),
+                # Whether each line that brought no row when it was last read repeated an earlier one.
+                "has_repeats": is_same and newest["rows_duplicate"] > 0 == newest["rows_rejected"],
+            }
+        )
+    return rows
 
-    def about_sources(self) -> list[dict[str, Any]]:
-        """What pairing needs to know of each of the file's sources."""
-        first_contained = len(self.versions) - self.n_contained
-        own: dict[str, Any] = {
-            "reading": self.source_id,
-            "listed_as": self.listed_as,
-            "is_replaced": self.is_replaced,
-        }
-        own["has_repeats"] = self.is_same_content and self.versions[-1]["rows_duplicate"] > 0
-        return [
-            own | {"source_id": each["source_id"], "version": place, "is_contained": place >= first_contained}
-            for place, each in enumerate([*self.versions, {"source_id": self.source_id}])
-        ]
+
+def _given(options: str) -> dict[str, str]:
+    stated = json.loads(options)
+    return dict(stated.get("set", {}) | stated.get("override", {}))
 
 
 @dataclass
-class Placed:
-    # By the new reading's source id: rows that are new or read differently, and rows that left the file and stay.
+class Counts:
+    # By source: rows that are new or read differently, and rows that left the file and stay.
     loaded: Counter[str] = field(default_factory=Counter)
     left: Counter[str] = field(default_factory=Counter)
     # New rows by table, and the rows that `--replace` dropped.
@@ -95,90 +77,112 @@ class Placed:
     replaced: int = 0
 
 
-def put_in_place(draft: Draft, rereadings: list[Rereading]) -> Placed:
-    """The new rows lie aside in the draft, and `sources` lists their readings."""
-    about = pl.DataFrame([row for each in rereadings for row in each.about_sources()])
-    placed = Placed()
-    for table in KEYED:
-        if (before := claims(draft, table))["source_id"].is_in(about["source_id"].implode()).any():
-            _put_table(draft, table, before, about, placed)
-    _list_sources(draft, rereadings)
-    return placed
-
-
-def _put_table(draft: Draft, table: str, before: pl.DataFrame, about: pl.DataFrame, placed: Placed) -> None:
-    every = with_shown_ids(table, before).with_row_index("order").join(about, on="source_id", how="left")
-    own, others = every.filter(pl.col("reading").is_not_null()), every.filter(pl.col("reading").is_null())
-    is_new = pl.col("reading") == _SOURCE
-    old, new = own.filter(~is_new), own.filter(is_new).sort("order")
-    new = new.join(same_rows(draft, table, old, new), on=PLACE, how="left", maintain_order="left").join(
-        old.select(pl.all().name.suffix("_old")), on=OLD_PLACE, how="left", maintain_order="left"
+def put_in_place(claims: Claims, about: pl.DataFrame, counts: Counts) -> None:
+    """Settle the arriving rows. `about` has the rows of `related` for the files that were read before."""
+    table = TABLES[claims.table]
+    old = claims.stored.filter(_SOURCE.is_in(about["source_id"].implode())) if about.height else about
+    if old.is_empty():
+        shown = claims.settle(claims.all["place"].clear())
+        counts.loaded += by_source(shown)
+        counts.added[table.name] = shown.height
+        return
+    old, new = _both_readings(claims, old, about)
+    new = _paired(claims, old, new)
+    is_paired = _PLACE.is_in(new["place_old"].implode())
+    history = old.filter(~is_paired, ~pl.col("is_contained"), ~pl.col("is_replaced"))
+    new = _with_inheritance(new, history)
+    # A reading of a log names the version that gave its flags. A block of records may serve several versions.
+    is_kept = pl.lit(table.name != "trainer_logs") & pl.col("is_contained_old") & ~pl.col("is_read_anew_old")
+    is_kept = (is_kept | (table.name == "log_records")) & (_KEY == _OLD_KEY) & ~pl.col("is_replaced")
+    order = (
+        pl.when(_KEY == _OLD_KEY).then(_OLD_PLACE).otherwise(claims.all.height + _OLD_PLACE.fill_null(_PLACE))
     )
-    history = old.join(new, left_on=PLACE, right_on=OLD_PLACE, how="anti").filter(
-        ~pl.col("is_contained"), ~pl.col("is_replaced")
+    edited = new.filter(is_kept.ne_missing(True), _OLD_PLACE.is_not_null() | "is_recurrence")
+    edited = edited.with_columns(order=order, reread_in=_READING, id="id_old")
+    copies = _copies_in_no_file(claims, edited, old, history) if table.required else edited.clear()
+    staying = pl.concat([history["place"], new.filter(is_kept)["place_old"]]).implode()
+    dropped = old.filter(~_PLACE.is_in(staying))["place"].append(copies["place_old"])
+    dropped.append(new.filter(_OLD_PLACE.is_not_null() | "is_recurrence")["place"])
+    shown = claims.settle(dropped, pl.concat(as_edits(rows)[EDITS.names()] for rows in (edited, copies)))
+
+    if table.name == "runs":
+        pass_on_exclusions(claims.draft, edited.select("row_key", run_id="id_old"), "runs", "row_key")
+    elif table.name == "trainer_logs":
+        follow_keys(claims.draft, edited["row_key_old", "row_key"])
+    is_fresh = pl.col("is_replaced") | _OLD_PLACE.is_null()
+    of_new_files = shown.filter(claims.n_stored <= _PLACE, ~_PLACE.is_in(new["place"].implode()))
+    new = new.filter(_PLACE.is_in(shown["place"].implode())).with_columns(source_id=_READING)
+    counts.loaded += by_source(of_new_files) + by_source(new.filter(is_fresh | (_KEY != _OLD_KEY)))
+    counts.added[table.name] = of_new_files.height + new.filter(is_fresh).height
+    if table.required:
+        counts.left += by_source(history.with_columns(source_id=_READING))
+        others = claims.stored.filter(~_PLACE.is_in(old["place"].implode()))
+        counts.replaced += (
+            old.filter("is_replaced").join(others, on="row_key", how="anti")["row_key"].n_unique()
+        )
+
+
+def _both_readings(
+    claims: Claims, old: pl.DataFrame, about: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A stored row is judged by the version that it was last read in."""
+    name, labels = TABLES[claims.table].id_column, ["source_line", "text_key"]
+    old = claims.with_columns(old, [*labels, "reread_in", *filter(None, [name])])
+    last = (
+        pl.when(pl.col("reread_in").is_in(about["source_id"].implode())).then("reread_in").otherwise(_SOURCE)
     )
-    new = _in_their_places(new, history)
-    staying = pl.concat([others, history])
-    if name := TABLES[table].id_column:
-        new = _with_kept_ids(draft, new, name, staying[name])
-    # Among equal rows the one that was shown stays so.
-    after = settle(draft, table, before, pl.concat([staying, new[every.columns]]).sort("order"))
-
-    is_fresh = pl.col("is_replaced") | pl.col("row_key_old").is_null()
-    shown = new.join(after.filter("is_shown"), on=PLACE, how="semi").with_columns(source_id="reading")
-    placed.loaded += by_source(shown.filter(is_fresh | (pl.col("row_key_old") != _KEY)))
-    placed.added[table] = shown.filter(is_fresh).height
-    dropped = old.filter("is_replaced", "is_shown").join(others, on="row_key", how="anti")
-    placed.replaced += dropped.height if TABLES[table].required else 0
-    if TABLES[table].required:
-        placed.left += by_source(history.with_columns(source_id="reading"))
+    first = _SOURCE.replace_strict(about["source_id"], about["version"])
+    old = old.with_columns(
+        reread_in=last, first_version=first, id=pl.col(name) if name else pl.lit(None, pl.String)
+    )
+    readings = about["reading", "is_replaced", "is_new_content"].unique()
+    new = claims.arriving.with_columns(reading=_SOURCE).join(readings, on="reading")
+    return old.join(about, left_on="reread_in", right_on="source_id"), claims.with_columns(new, labels)
 
 
-def _in_their_places(new: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
-    """Each new row with the source and the order of the row that it stands for, and once in its file."""
-    is_inherited = pl.col("source_id_old").is_not_null() & ~pl.col("is_replaced")
+def _paired(claims: Claims, old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The new rows, with the columns of the old ones that they stand for."""
+    taken = pl.col("place", "row_key", "source_id", "id", "first_version", "is_contained", "is_read_anew")
+    pairs = same_rows(claims, old, new).join(old.select(taken.name.suffix("_old")), on="place_old")
+    new = new.join(pairs, on="place", how="left", maintain_order="left")
+    again = recurrences(claims, old, new) if claims.table == "runs" else new["place"].clear()
+    is_again = _PLACE.is_in(again.implode())
+    return new.with_columns(pl.when(~is_again).then(pl.col("^.*_old$")), is_recurrence=is_again)
+
+
+def _with_inheritance(new: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
+    """Runs that were told apart by their nights stay apart, though they read alike."""
     new = new.with_columns(
-        source_id=pl.when(is_inherited).then("source_id_old").otherwise("listed_as"),
-        order=pl.when(is_inherited | (pl.col("row_key_old") == _KEY)).then("order_old").otherwise("order"),
-    ).sort(pl.col("row_key_old").is_null(), "version_old", maintain_order=True)
-    # Two runs that were told apart by their nights stay apart, though they now read alike. See `recurring`.
-    key = pl.struct("reading", "row_key")
-    is_taken = (_SOURCE.first().over(key) != _SOURCE) | key.is_in(history.select(key).to_series().implode())
-    apart = pl.when(is_inherited & is_taken).then(scoped(_KEY, _SOURCE)).otherwise(_KEY)
+        source_id=pl.when("is_replaced").then(_READING).otherwise("source_id_old").fill_null(_READING)
+    )
+    key, is_paired = pl.struct("reading", "row_key"), _OLD_PLACE.is_not_null()
+    equal = pl.concat(
+        rows["reading", "row_key", "source_id"]
+        for rows in (history, new.filter(is_paired).sort("first_version_old"))
+    )
+    later = equal.filter(~key.is_first_distinct()).join(
+        equal.filter(key.is_first_distinct()), on=equal.columns, how="anti"
+    )
+    is_apart = _PLACE.is_in(new.filter(is_paired).join(later, on=equal.columns)["place"].implode()) | pl.col(
+        "is_recurrence"
+    )
+    return new.with_columns(row_key=pl.when(is_apart).then(scoped(_KEY, _SOURCE)).otherwise(_KEY))
+
+
+def _copies_in_no_file(
+    claims: Claims, edited: pl.DataFrame, old: pl.DataFrame, history: pl.DataFrame
+) -> pl.DataFrame:
+    """Edits that make a row's copies follow it where no file holds them any more. Else it would count twice."""
+    changed = edited.filter(_KEY != _OLD_KEY).unique("row_key_old", keep="first")
+    copies = claims.stored.filter(_KEY.is_in(changed["row_key_old"].implode()))
+    sources = claims.draft.read("sources", ["source_id", "path"]).join(copies, on="source_id", how="semi")
+    gone = [source_id for source_id, path in sources.iter_rows() if not os.path.lexists(path)]
+    is_left = _PLACE.is_in(history["place"].implode()) | (
+        _SOURCE.is_in(gone) & ~_PLACE.is_in(old["place"].implode())
+    )
     return (
-        new.with_columns(row_key=apart)
-        .filter(key.is_first_distinct())
-        .join(history, on=["reading", "row_key"], how="anti")
+        claims.with_columns(copies.filter(is_left), ["reread_in"])
+        .select("source_id", pl.coalesce("reread_in", _SOURCE), place_old=_PLACE, row_key_old=_KEY)
+        .join(changed["row_key_old", "row_key", "place", "id"], on="row_key_old")
+        .with_columns(order=claims.all.height + _OLD_PLACE)
     )
-
-
-def _with_kept_ids(draft: Draft, new: pl.DataFrame, name: str, taken: pl.Series) -> pl.DataFrame:
-    """An id that a copy under other options goes on using cannot be kept, so only its exclusion is passed on."""
-    made, old = pl.col(name), pl.col(f"{name}_old")
-    is_shared = old.is_in(taken.implode()) | (_KEY.n_unique().over(old) > 1)
-    kept = (
-        pl.when(old.is_not_null() & ((pl.col("row_key_old") == _KEY) | ~is_shared)).then(old).otherwise(made)
-    )
-    new = new.with_columns(kept.alias(name))
-    if name == "run_id":
-        copy_exclusions(draft, new.filter(made != old).select(old.alias("old"), made.alias("new")))
-    return new
-
-
-def _list_sources(draft: Draft, rereadings: list[Rereading]) -> None:
-    """Drop the versions that were replaced, and list a new reading of the same content as that content's version."""
-    renamed = {each.source_id: each.listed_as for each in rereadings if each.listed_as != each.source_id}
-    replaced = [version["source_id"] for each in rereadings if each.is_replaced for version in each.versions]
-    gone = [*replaced, *renamed.values()]
-    drop_rows(draft, "rejects", gone)
-    for part in list(draft.parts("rejects")) if renamed else ():
-        rejects = draft.read("rejects", parts=[part])
-        if rejects["source_id"].is_in(list(renamed)).any():
-            draft.rewrite("rejects", [part], rejects.with_columns(_SOURCE.replace(renamed)))
-    sources = draft.read("sources")
-    first = sources.filter(_SOURCE.is_in(list(renamed.values()))).select(
-        "source_id", "version", "ingested_at"
-    )
-    kept = sources.filter(~_SOURCE.is_in(gone)).with_columns(_SOURCE.replace(renamed))
-    draft.rewrite("sources", draft.parts("sources"), kept.update(first, on="source_id"))
-    recount(draft)

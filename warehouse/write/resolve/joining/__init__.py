@@ -1,9 +1,64 @@
 """Which readings of logs, output folders and trackers are one run.
 
-A reading is a run as one version of a file shows it.
-`queries/derived/logs/log_members.sql` lists the readings, and `members` makes its rows from them.
+A reading is a run as one version of a file shows it. `queries/derived/joining/log_members.sql` lists the readings.
+Those of the files on disk are joined as if nothing had been ingested before. The others then go where they were.
 """
 
-from warehouse.write.resolve.joining.roles import members
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import fields
 
-__all__ = ["members"]
+import polars as pl
+
+from ingest.records import polars_schema
+from warehouse.write.resolve.joining.descriptions import add_descriptions
+from warehouse.write.resolve.joining.groups import Group, Reading
+from warehouse.write.resolve.joining.past import with_past
+from warehouse.write.resolve.joining.roles import FORMS, roles
+from warehouse.write.resolve.joining.rules import joined
+
+
+def members(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `log_members`."""
+    rows = rows.sort("path", "last_read", "source_line", "last_chain")
+    readings = [Reading(*row) for row in rows[[field.name for field in fields(Reading)[:-2]]].iter_rows()]
+    # Only damage leaves a run's reading neither on disk nor in an earlier run.
+    present = [each for each in readings if each.is_current or (each.is_evidence and not each.earlier_ids)]
+    runs = [run for run in joined(present) if any(each.is_evidence for each in run.readings)]
+    add_descriptions(present, runs)
+    earlier: dict[str, list[Reading]] = defaultdict(list)
+    for reading in readings:
+        for run_id in reading.earlier_ids:
+            earlier[run_id].append(reading)
+    runs, heirs = with_past(runs, earlier)
+    ids = _ids(runs, earlier, heirs)
+    return pl.DataFrame(
+        [row | {"run_id": ids[run]} for run in runs for row in roles(run)], polars_schema("log_members")
+    )
+
+
+def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, Group]) -> dict[Group, str]:
+    """An id goes to the run that has most of what it had. Of several, a run keeps the oldest."""
+    shares: dict[str, Counter[Group]] = defaultdict(Counter)
+    for run in runs:
+        for reading in run.readings:
+            for run_id in reading.earlier_ids:
+                shares[run_id][run] += 1 + reading.n_records
+    heirs = {run_id: share.most_common(1)[0][0] for run_id, share in shares.items()} | heirs
+    ids: dict[Group, str] = {}
+    for run_id in sorted(heirs, key=lambda old: (min(each.ingested for each in earlier[old]), old)):
+        ids.setdefault(heirs[run_id].root, run_id)
+    used = set(earlier)
+    openers = {run: min(run.readings, key=_seniority) for run in runs if run not in ids}
+    for run, opener in sorted(openers.items(), key=lambda pair: (pair[1].path, pair[1].source_line)):
+        name, rest = str(opener.first_chain), f":{opener.source_id}:{opener.source_line}"
+        while (run_id := hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()[:16]) in used:
+            name, rest = name + rest, "+"
+        used.add(run_id)
+        ids[run] = run_id
+    return ids
+
+
+def _seniority(each: Reading) -> tuple[object, ...]:
+    """A new run is named after its first reading in this order, so that the same files get the same id anywhere."""
+    return not each.is_evidence, FORMS.get(each.form, 3), not each.n_records, not each.n_steps, each.path

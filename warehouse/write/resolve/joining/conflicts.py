@@ -3,10 +3,12 @@
 import math
 from itertools import product
 
-from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
+from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group, Reading
 
 # A tracker may take this long to start after another.
 _START_SECONDS = 600
+# A file server's clock may be this far off.
+_CLOCK_SECONDS = 2
 
 
 def is_same_figure(one: float, other: float) -> bool:
@@ -40,16 +42,23 @@ def facts_differ(one: Group, other: Group) -> bool:
     )
 
 
-def ends_differ(one: Group, other: Group) -> bool:
-    """Both finished, and not as one. A finished run may be resumed for more steps."""
-    pairs = [(a, b) for a, b in product(one.finished, other.finished) if a.runtime and b.runtime]
-    return bool(pairs) and not any(
-        has_same_summary(a, b) or _extends(a, b) or _extends(b, a) for a, b in pairs
+def headers_differ(one: Group, other: Group) -> bool:
+    return any(
+        a.settings and b.settings and a.settings != b.settings for a, b in product(one.latest, other.latest)
     )
 
 
-def _extends(later: Reading, earlier: Reading) -> bool:
-    return later.is_resumed and (later.last_step or math.inf) > (earlier.last_step or 0)
+def ends_differ(one: Group, other: Group) -> bool:
+    """Both finished, and not as one. A finished run may be resumed for more steps."""
+    pairs = [(a, b) for a, b in product(one.finished, other.finished) if a.runtime and b.runtime]
+    is_extended = _extends(one, other) or _extends(other, one)
+    return bool(pairs) and not (is_extended or any(has_same_summary(a, b) for a, b in pairs))
+
+
+def _extends(later: Group, earlier: Group) -> bool:
+    return (
+        any(each.is_resumed for each in later.finished) and (later.last_step or math.inf) > earlier.last_step
+    )
 
 
 def shares_a_file(one: Group, other: Group) -> bool:
@@ -93,12 +102,21 @@ def _starts_after(fresh: Group, resumed: Group) -> bool:
     return bool(later and fresh.starts) and not fresh.is_resumed and min(fresh.starts) > max(later) + 5
 
 
+def _precedes_recording(files: Group, recorded: Group) -> bool:
+    """The variants of a sweep may write one output folder in turn."""
+    starts = [each.started for each in recorded.latest if each.form == RECORDING and each.started]
+    is_before = bool(starts) and files.recency[-1] < min(starts) - _CLOCK_SECONDS
+    return is_before and not recorded.is_resumed
+
+
 def differ(one: Group, other: Group) -> bool:
     if (
         facts_differ(one, other)
         or ends_differ(one, other)
         or shares_a_file(one, other)
         or starts_differ(one, other)
+        or _precedes_recording(one, other)
+        or _precedes_recording(other, one)
     ):
         return True
     if is_resumed := one.is_resumed or other.is_resumed:

@@ -8,7 +8,9 @@ from functools import cached_property
 from ingest.vocabulary.folder_names import project_of
 
 FAILURES = ("out_of_memory", "host_out_of_memory", "crash")
-CONSOLE = "console"
+CONSOLE, RECORDING = "console", "recording"
+# Files whose times of modification are this close may have been written, or copied, together.
+SITTING_SECONDS = 60
 
 
 @dataclass(eq=False)
@@ -19,10 +21,14 @@ class Reading:
     source_id: str
     source_line: int
     path: str
-    version: int
     sha256: str
     size_bytes: int
     ingested: float
+    last_read: float
+    written: float
+    is_current: bool
+    earlier_ids: list[str]
+    was_latest: bool
     form: str
     origin: str
     framework: str | None
@@ -41,7 +47,6 @@ class Reading:
     first_chain: int
     last_chain: int
     holds: list[int]
-    twin_key: int | None
     n_records: int
     n_steps: int
     n_timed: int
@@ -64,19 +69,32 @@ class Reading:
     settings: str | None
     # Whether no other reading continues it.
     is_latest: bool = True
+    # The rank that wrote it, once it is known to be one of several.
+    rank: str | None = None
+
+    def continues(self, earlier: "Reading") -> bool:
+        """Whether it holds all that the other says."""
+        is_held = earlier.last_chain in (self.last_chain, *self.holds)
+        return self.form == earlier.form and (
+            is_held or (not self.n_records and self.sha256 == earlier.sha256)
+        )
 
 
 @dataclass(eq=False)
 class Group:
     readings: list[Reading]
     merged_into: "Group | None" = None
-    # Files that only lend their facts, and may do so to several runs.
-    lenders: list[Reading] = field(default_factory=list)
+    # Files that only describe it, and may describe other runs too.
+    descriptions: list[Reading] = field(default_factory=list)
+    # Readings of files that are gone, and that say nothing more than the others.
+    superseded: list[Reading] = field(default_factory=list)
 
     def take(self, other: "Group") -> None:
         self.readings += other.readings
+        self.descriptions += other.descriptions
+        self.superseded += other.superseded
         other.merged_into = self
-        for name in vars(self).keys() - {"readings", "merged_into", "lenders"}:
+        for name in vars(self).keys() - self.__dataclass_fields__.keys():
             delattr(self, name)
 
     @property
@@ -119,6 +137,10 @@ class Group:
         return [each for each in self.latest if each.ending == "finish"]
 
     @cached_property
+    def last_step(self) -> int:
+        return max((each.last_step or 0 for each in self.latest), default=0)
+
+    @cached_property
     def has_failed(self) -> bool:
         return not self.finished and any(each.ending in FAILURES for each in self.latest)
 
@@ -144,13 +166,17 @@ class Group:
         return [each.started for each in self.latest if each.started]
 
     @cached_property
-    def ingested(self) -> float:
-        return max(each.ingested for each in self.readings)
-
-    @cached_property
-    def recency(self) -> tuple[float, bool, float]:
+    def recency(self) -> tuple[bool, float, float]:
         """Of a folder's runs, the one with the highest wrote the files that each run writes anew."""
-        return self.ingested, bool(self.finished), max(self.starts, default=-math.inf)
+        return (
+            bool(self.finished),
+            max(self.starts, default=-math.inf),
+            max(each.written for each in self.readings),
+        )
+
+    def time_from(self, readings: Iterable[Reading]) -> float:
+        """How far apart its files and these were written, in sittings."""
+        return min(abs(a.written - b.written) for a in readings for b in self.readings) // SITTING_SECONDS
 
 
 def _distinct(values: Iterable[str | None]) -> list[str]:

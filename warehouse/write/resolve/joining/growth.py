@@ -1,4 +1,4 @@
-"""Readings that another continues: the earlier versions of a growing file, its checkpoints, and its copies."""
+"""Readings that another continues: a run's earlier checkpoints, and the copies of its files."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from warehouse.write.resolve.joining.groups import Group, Reading
 
 def _places(reading: Reading) -> Iterator[object]:
     """Where a reading with the same records is of the same run. Runs with one seed have the same losses."""
-    yield reading.path
     if reading.folder:
         yield "folder", reading.folder
     elif reading.is_timed:
@@ -19,8 +18,8 @@ def _places(reading: Reading) -> Iterator[object]:
 
 
 def _may_continue(later: Reading, earlier: Reading) -> bool:
-    if later.path == earlier.path:
-        return later.source_id != earlier.source_id
+    if later.source_id == earlier.source_id:
+        return False
     labels = ((later.job_id, earlier.job_id), (later.output_keys, earlier.output_keys))
     return not any(one and other and one != other for one, other in labels)
 
@@ -29,11 +28,7 @@ def grown(readings: list[Reading]) -> list[Group]:
     """A group for each reading that no other continues, with those that it continues."""
     groups: list[Group] = []
     holders: dict[tuple[object, int], list[Group]] = defaultdict(list)
-    by_key: dict[int, Group] = {}
-    order = sorted(
-        readings,
-        key=lambda each: (bool(each.twin_key), -each.n_records, -each.size_bytes, -each.ingested, each.path),
-    )
+    order = sorted(readings, key=lambda each: (-each.n_records, -each.size_bytes, len(each.path), each.path))
     for reading in order:
         found = (
             group
@@ -41,15 +36,12 @@ def grown(readings: list[Reading]) -> list[Group]:
             for group in holders.get((place, reading.last_chain), ())
             if _may_continue(group.readings[0], reading)
         )
-        if group := next(found, None) or by_key.get(reading.twin_key or 0):
+        if group := next(found, None):
             reading.is_latest = False
             group.readings.append(reading)
-            places: list[object] = [reading.path]
-        else:
-            groups.append(group := Group([reading]))
-            places = list(_places(reading))
-        by_key[reading.row_key] = group
-        for place in places:
+            continue
+        groups.append(group := Group([reading]))
+        for place in _places(reading):
             for chain in {reading.last_chain, *reading.holds}:
                 holders[place, chain].append(group)
     return groups

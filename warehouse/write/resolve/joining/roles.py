@@ -1,77 +1,23 @@
-"""Name each run, and say which of its files give its facts, its steps, its events and its ending."""
+"""Say which of a run's files give its facts, its steps, its events and its ending."""
 
-import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
-import polars as pl
+from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group, Reading
 
-from ingest.records import polars_schema
-from warehouse.write.resolve.joining import rules
-from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
-from warehouse.write.resolve.joining.lenders import lend
-
-# Ids rest on this order. Any other form comes after these.
-_FORMS = {CONSOLE: 0, "state": 1, "results": 2}
-_ENDINGS = ("finish", "abort", "out_of_memory", "host_out_of_memory", "interrupt", "crash")
-
-
-def members(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `log_members`."""
-    rows = rows.sort("path", "version", "source_line", "row_key")
-    readings = [Reading(*row) for row in rows[[each.name for each in fields(Reading)[:-1]]].iter_rows()]
-    newest = {(each.path, each.tracker_id): each.version for each in readings}
-    for each in readings:
-        each.is_latest = each.is_evidence or each.version == newest[each.path, each.tracker_id]
-    runs = [run for run in rules.runs(readings) if any(each.is_evidence for each in run.readings)]
-    lend(readings, runs)
-    made = [row | {"run_id": run_id} for run, run_id in _named(runs) for row in _roles(run)]
-    return pl.DataFrame(made, polars_schema("log_members"))
-
-
-def _named(runs: list[Group]) -> Iterator[tuple[Group, str]]:
-    """A run is named after the first that was seen of it, so that no later file changes its id."""
-
-    def seniority(each: Reading) -> tuple[Any, ...]:
-        return (
-            each.ingested,
-            _FORMS.get(each.form, 3),
-            not each.n_records,
-            not each.n_steps,
-            each.path,
-            each.row_key,
-        )
-
-    openers = [(min((each for each in run.readings if each.is_evidence), key=seniority), run) for run in runs]
-    used = set()
-    for opener, run in sorted(
-        openers, key=lambda pair: (pair[0].ingested, pair[0].path, pair[0].source_line)
-    ):
-        name = str(opener.first_chain)
-        if name in used:
-            name += f":{opener.source_id}:{opener.source_line}"
-        while name in used:
-            name += "+"
-        used.add(name)
-        yield run, hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()[:16]
+# Any other form comes after these.
+FORMS = {CONSOLE: 0, "state": 1, "results": 2}
+_ENDINGS = ("finish", "abort", "out_of_memory", "host_out_of_memory", "stop", "interrupt", "crash")
 
 
 def _precedence(each: Reading) -> tuple[Any, ...]:
     """The saved files have every digit, where a tracker has seven and the console four."""
     digits = 2 if each.form == CONSOLE else 1 if each.started or not each.folder else 0
     is_checkpoint = digits == 0 and each.folder != each.directory
-    lateness = (-each.ingested, -(each.last_step or 0), -each.n_records)
-    return (
-        not each.is_latest,
-        digits,
-        is_checkpoint,
-        each.form != "results",
-        *lateness,
-        each.path,
-        each.row_key,
-    )
+    kind = (not each.is_latest, digits, is_checkpoint, each.form != "results", not each.is_current)
+    lateness = (-(each.last_step or 0), -each.n_records, -each.written if each.ending else 0)
+    return *kind, *lateness, len(each.path), each.path, each.source_line, each.last_chain
 
 
 def _worth_of_steps(each: Reading) -> tuple[Any, ...]:
@@ -87,8 +33,7 @@ def _worth_of_steps(each: Reading) -> tuple[Any, ...]:
             each.form != CONSOLE and each.has_clock,
         ),
         *(each.n_timed, each.has_clock, each.n_steps, each.form == "state", each.is_evidence),
-        # A key depends on where the folder lies, so it is the last resort.
-        *(-_FORMS.get(each.form, 3), each.form, each.n_records, each.path, -each.row_key),
+        *(-FORMS.get(each.form, 3), each.form, each.n_records, each.is_current, -len(each.path)),
     )
 
 
@@ -115,13 +60,16 @@ def _ending(readings: list[Reading]) -> Reading | None:
         return not is_unplaced and any((each.first_step or 0) > began for each in resumed)
 
     ended = [each for each in readings if each.ending and (each.ending == "finish" or not is_overtaken(each))]
-    return min(ended, key=lambda each: (_ENDINGS.index(str(each.ending)), not each.has_cause), default=None)
+    return min(
+        ended,
+        key=lambda each: (_ENDINGS.index(str(each.ending)), not each.has_cause, each.form == RECORDING),
+        default=None,
+    )
 
 
-def _roles(run: Group) -> Iterator[dict[str, Any]]:
-    for each in run.lenders:
-        each.is_latest = True
-    readings = sorted([*run.readings, *run.lenders], key=_precedence)
+def roles(run: Group) -> Iterator[dict[str, Any]]:
+    """The run's rows of `log_members`."""
+    readings = sorted([*run.readings, *run.descriptions], key=_precedence)
     latest = [each for each in readings if each.is_latest]
     offsets, attempts = {}, 0
     for session in _sessions(max(readings, key=_worth_of_steps), latest):
@@ -130,15 +78,16 @@ def _roles(run: Group) -> Iterator[dict[str, Any]]:
         latest,
         key=lambda each: (not each.n_records, each.form != CONSOLE, not each.started, each not in offsets),
     )
-    ending = _ending(latest)
-    for place, each in enumerate(readings, 1):
+    ending = _ending([each for each in latest if each not in run.descriptions])
+    for place, each in enumerate([*readings, *run.superseded], 1):
         yield {
             "log_key": each.row_key,
             "path": each.path,
             "precedence": place,
-            "is_latest": each.is_latest,
+            "is_latest": each in latest,
+            "is_superseded": each in run.superseded,
             "gives_steps": each in offsets,
-            "gives_events": each.is_latest and each.form == told.form,
+            "gives_events": each in latest and each.form == told.form and each.rank in (None, told.rank),
             "is_evidence": each.is_evidence,
             "attempt_offset": offsets.get(each),
             "gives_ending": each is ending,

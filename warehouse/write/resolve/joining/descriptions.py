@@ -1,0 +1,120 @@
+"""Give each run the files that only describe it: configs, headers, and descriptions of the system."""
+
+from collections import Counter, defaultdict
+
+from ingest.vocabulary.folder_names import project_of
+from warehouse.write.resolve.joining import conflicts
+from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group, Reading
+from warehouse.write.resolve.joining.matching import output_folders, shared_depth, upwards
+
+Index = dict[tuple[str, object], list[Group]]
+# A trainer saves a model's config and its arguments within this time, and no training takes less.
+_SAVING_SECONDS = 5
+# A tracker is started at most this long before the training.
+_START_SECONDS = 600
+
+
+def add_descriptions(readings: list[Reading], runs: list[Group]) -> None:
+    taken = {reading for run in runs for reading in run.readings} | _left_over(readings)
+    index = _index(runs, has_covers=any(each.covers for each in readings))
+    bars = {(each.path, each.part_of): each for each in readings if each.part_of is not None}
+    records = defaultdict(list)
+    for record in (each for each in readings if each.form.startswith(RECORDING)):
+        records[record.directory].append(record)
+        taken.add(record)
+    for run in runs:
+        run.descriptions += [bar for each in run.latest if (bar := bars.get((each.path, each.last_chain)))]
+        # A recorded command may train several times.
+        recorded = (record for place in run.directories for record in records.get(place, ()))
+        run.descriptions += [record for record in recorded if record not in run.readings]
+    files = [each for each in readings if not each.is_evidence and each.part_of is None and each not in taken]
+    counts = Counter(place[:2] for place in {(each.directory, each.form, each.path) for each in files})
+    for file in files:
+        for run in _described(file, _candidates(file, index, counts[file.directory, file.form] == 1)):
+            run.descriptions.append(file)
+
+
+def _left_over(readings: list[Reading]) -> set[Reading]:
+    """The files of an adapter, where a whole model was saved over it later. Its model card is as old as it is."""
+    by_kind = {(each.directory, each.form): each for each in readings}
+    found = set()
+    for adapter in (each for each in readings if each.form == "adapter"):
+        model, arguments = (by_kind.get((adapter.directory, form)) for form in ("model config", "arguments"))
+        # A model that was merged from the adapter is younger than the arguments.
+        if model and arguments and adapter.written < model.written - _SAVING_SECONDS < arguments.written:
+            card = by_kind.get((adapter.directory, "model card"))
+            is_old = card and card.written < model.written - _SAVING_SECONDS
+            found |= {(each.folder, each.sha256) for each in (adapter, card if is_old else None) if each}
+    return {
+        each
+        for each in readings
+        if (each.folder, each.sha256) in found and (each.directory, "model config") in by_kind
+    }
+
+
+def _index(runs: list[Group], has_covers: bool) -> Index:
+    index: Index = defaultdict(list)
+    for run in runs:
+        keys: set[tuple[str, object]] = {("output", key) for key in output_folders(run)}
+        keys |= {("folder", folder) for folder in run.folders or run.directories}
+        keys |= {("output folder", folder) for folder in run.folders}
+        keys |= {("checkpoint", directory) for directory in run.directories}
+        if run.starts and not any(each.tracker_id for each in run.readings):
+            keys |= {("started", place) for folder in run.directories for place in upwards(folder, 6)}
+        for each in run.readings:
+            if each.form == CONSOLE and each.is_only_run:
+                keys.add(("stem", each.stem))
+            if has_covers:
+                keys |= {
+                    ("under", each.path.rsplit("/", count)[0]) for count in range(1, each.path.count("/"))
+                }
+        for key in keys:
+            index[key].append(run)
+    return index
+
+
+def _candidates(file: Reading, index: Index, is_alone: bool) -> list[Group]:
+    if file.covers:
+        return index.get(("under", f"{file.folder}/{file.covers}"), [])
+    if file.folder:
+        # A checkpoint may be left from an earlier run, and an adapter may be saved in a folder below its run's.
+        in_checkpoint = file.folder != file.directory and index.get(("checkpoint", file.directory))
+        above = file.origin == "recorded" and index.get(("output folder", file.folder.rpartition("/")[0]))
+        return in_checkpoint or index.get(("folder", file.folder)) or above or []
+    if file.form == CONSOLE and (streams := index.get(("stem", file.stem))):
+        # The header of a run that has since logged steps in this file describes no other.
+        return [run for run in streams if all(each.path != file.path for each in run.readings)]
+    if file.output_keys and (named := index.get(("output", file.output_keys[-1]))):
+        depths = [max(shared_depth(file.directory, each) for each in run.directories) for run in named]
+        deepest = max(depths)
+        return [run for run, depth in zip(named, depths, strict=True) if depth == deepest]
+    if file.started:
+        near = index.get(("started", project_of(file.directory)), [])
+        later = [run for run in near if 0 <= min(run.starts) - file.started <= _START_SECONDS]
+        return later if len(later) == 1 else []
+    # Of several configs in one folder, nothing says which was used.
+    beside = index.get(("folder", file.directory), []) if is_alone else []
+    named_otherwise = [run for run in beside if file.output_keys and run.output_keys]
+    return [
+        run
+        for run in beside
+        if (run.folders or (len(beside) == 1 and file.form != CONSOLE))
+        and (run not in named_otherwise or file.output_keys[0] in output_folders(run))
+    ]
+
+
+def _described(file: Reading, runs: list[Group]) -> list[Group]:
+    """A config is of all runs that it fits. What a run writes is of one: the nearest in place, and then in time."""
+    is_output = file.folder is not None or file.form == CONSOLE
+    # A config that contradicts its only run has merely been overridden, or edited since.
+    if file.covers or (len(runs) == 1 and not is_output):
+        return runs
+    fitting = [run for run in runs if not conflicts.facts_differ(Group([file]), run)]
+    if is_output and len(fitting) > 1:
+        return [
+            max(
+                fitting,
+                key=lambda run: (file.directory in run.directories, -run.time_from([file]), run.recency),
+            )
+        ]
+    return fitting

@@ -1,0 +1,159 @@
+"""Give the readings of deleted and overwritten files back to their runs.
+
+Each earlier run looks for itself among the runs on disk. If it is there, it adds what only its past files said.
+If another run has taken its place, it stays as it was, and shares with that run the files that did not change.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+
+from warehouse.write.resolve.joining import conflicts
+from warehouse.write.resolve.joining.groups import SITTING_SECONDS, Group, Reading
+
+Index = dict[Hashable, list[Group]]
+
+
+def with_past(runs: list[Group], earlier: dict[str, list[Reading]]) -> tuple[list[Group], dict[str, Group]]:
+    """All runs, and the one that each earlier run with past readings has become."""
+    n_past = {run_id: sum(not each.is_current for each in members) for run_id, members in earlier.items()}
+    index, heirs, taken = _index(runs if any(n_past.values()) else []), {}, set[int]()
+    # A run may have shared files that are gone by now. They are of the one that has lost more.
+    for run_id in sorted(filter(n_past.get, earlier), key=lambda old: (-n_past[old], old)):
+        members = earlier[run_id]
+        if run := _restored(members, _homes(members, index), taken):
+            heirs[run_id] = run
+            taken.update(each.row_key for each in members if not each.is_current)
+    return [run for run in dict.fromkeys([*runs, *heirs.values()]) if not run.merged_into], heirs
+
+
+def _signs(reading: Reading) -> Iterator[Hashable]:
+    """What the files of one run have in common, wherever they lie."""
+    yield from [reading.tracker_id] if reading.tracker_id else ()
+    yield from [f"{reading.runtime:.4g} {reading.final_loss or 0:.3g}"] if reading.runtime else ()
+
+
+def _index(runs: list[Group]) -> Index:
+    """A file that was there before is found only as itself: it was then seen to be of its own run."""
+    index: Index = defaultdict(list)
+    for run in runs:
+        for reading in run.readings:
+            is_new = not reading.earlier_ids
+            chains = ((reading.form, chain) for chain in {reading.last_chain, *reading.holds})
+            for key in (reading.row_key, *((*chains, *_signs(reading)) if is_new else ())):
+                index[key].append(run)
+    return index
+
+
+def _homes(members: list[Reading], index: Index) -> list[Group]:
+    """The runs on disk that have something of an earlier run, the one with the most first."""
+    has_records = any(each.n_records for each in members)
+    shares = Counter[Group]()
+    for reading in members:
+        keys: list[Hashable] = [reading.row_key]
+        # Equal arguments alone tell only of a run that left nothing else.
+        if not reading.is_current and reading.is_evidence and (reading.n_records or not has_records):
+            keys += [(reading.form, reading.last_chain), *_signs(reading)]
+        for run in dict.fromkeys(run.root for key in keys for run in index.get(key, ())):
+            shares[run] += 1 + reading.n_records
+    return [run for run, _ in shares.most_common()]
+
+
+def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Group | None:
+    keys = {each.row_key for each in members}
+    past = [replace(each, is_latest=each.was_latest) for each in members if not each.is_current]
+
+    def lost_to(run: Group) -> list[Reading]:
+        """The past readings that show the earlier run, and that say more than this one's."""
+        shown = (each for each in past if each.is_evidence and each.row_key not in taken)
+        return [each for each in shown if not any(other.continues(each) for other in run.readings)]
+
+    others = [home for home in homes if _is_another(Group(lost_to(home)), home, keys)]
+    run, *parts = [home for home in homes if home not in others] or [Group([])]
+    if not (lost := lost_to(run)):
+        if not run.readings:
+            return None
+        run.superseded += [each for each in past if each.is_evidence and each.row_key not in taken]
+        _add_descriptions(run, [each for each in past if not each.is_evidence], [])
+        return run
+    # The files that held these together may be the ones that are gone.
+    for part in parts:
+        if all(each.row_key in keys for each in part.readings) and not conflicts.differ(part, run):
+            run.take(part)
+    shared = [
+        replace(each, is_latest=each.was_latest)
+        for home in others
+        for each in home.readings
+        if each.row_key in keys and not conflicts.differ(Group([replace(each, is_latest=True)]), Group(lost))
+    ]
+    kept = lost if run.readings else [each for each in past if each.is_evidence]
+    run.superseded += [
+        each for each in past if each.is_evidence and each not in kept and each.row_key not in taken
+    ]
+    run.take(Group([*kept, *shared]))
+    for reading in (*kept, *shared):
+        reading.is_latest &= not any(
+            other.continues(reading)
+            and (other.n_records, other.row_key) > (reading.n_records, reading.row_key)
+            for other in run.latest
+            if reading.n_records
+        )
+    run.take(Group([]))
+    present = [each for each in members if each.is_current and not each.is_evidence and each.part_of is None]
+    bars = [
+        each for each in members if each.is_current and any(each.part_of == log.last_chain for log in shared)
+    ]
+    _add_descriptions(run, [each for each in past if not each.is_evidence], present + bars)
+    return run
+
+
+def _is_another(lost: Group, home: Group, keys: set[int]) -> bool:
+    """Whether a run on disk contradicts an earlier one's past readings. What was there with them does not count."""
+    if not lost.latest:
+        return False
+    ended = max((each.written for each in lost.finished), default=None)
+    began_again = ended and any(
+        each.n_steps and each.written > ended + SITTING_SECONDS for each in home.latest
+    )
+    if began_again and not (home.finished or home.is_resumed):
+        return True
+    read = max(each.last_read for each in lost.readings)
+    news = Group([each for each in home.readings if each.row_key not in keys or each.last_read > read])
+    is_tracked = any(a.tracker_id and a.tracker_id == b.tracker_id for a in lost.latest for b in home.latest)
+    differ = conflicts.ends_differ if is_tracked else conflicts.differ
+    return bool(news.readings) and differ(lost, news) and differ(lost, home)
+
+
+def _add_descriptions(run: Group, past: list[Reading], present: list[Reading]) -> None:
+    """A description gives way to its file's new version, unless that was written after the run."""
+    own = [*run.readings, *run.descriptions]
+    read, written = max(each.last_read for each in run.readings), max(each.written for each in run.readings)
+    for old in sorted(past, key=lambda each: each.last_read):
+        new = next(
+            (
+                each
+                for each in own
+                if (each.path, each.form, each.tracker_id) == (old.path, old.form, old.tracker_id)
+            ),
+            None,
+        )
+        if old.part_of is not None:
+            is_needed = any(not each.is_current and each.last_chain == old.part_of for each in run.readings)
+        elif new is None:
+            is_needed = not any(each.continues(old) for each in own)
+        else:
+            is_later = new.last_read > read or new.written > written + SITTING_SECONDS
+            # These are corrected by hand.
+            is_edited = bool(old.covers) or old.form == "model card"
+            is_needed = (
+                is_later
+                and new in run.descriptions
+                and new.is_current
+                and not (is_edited or new.continues(old))
+            )
+            run.descriptions = [each for each in run.descriptions if not (is_needed and each is new)]
+        (run.descriptions if is_needed else run.superseded).append(replace(old, is_latest=True))
+        own += [old] if is_needed else []
+    run.descriptions += [
+        new for new in present if all((each.path, each.form) != (new.path, new.form) for each in own)
+    ]
