@@ -8,9 +8,9 @@ SELECT
     {{ version_key(version=framework_version) }} AS version_key,
     count(*) AS n_runs, -- Runs of it, failed ones too.
     count(CASE WHEN is_valid THEN 1 END) AS n_valid, -- Runs of it that ran.
-    coalesce(
-        nullif(count(CASE WHEN tokens_basis <> 'nominal' THEN tokens_basis END), 0), count(tokens_basis)
-    ) AS n_measured, -- Those with a credible token rate.
+    CAST(coalesce(
+        {{ of_best_basis(aggregate=sum, figure=CASE WHEN tokens_basis IS NOT NULL THEN 1 END) }}, 0
+    ) AS BIGINT) AS n_measured, -- Those that its token rate rests on.
     CASE
         WHEN bool_or(is_valid) THEN 'ran' ELSE min(outcome)
     END AS outcome, -- `ran` if any run of it ran; else `failed` or `impossible`.
@@ -37,8 +37,8 @@ SELECT
     min(usd_per_gpu_hour) AS usd_per_gpu_hour,
     min(measured_at) AS first_measured_at, -- When it was first run.
     max(measured_at) AS last_measured_at, -- When it was last run.
-    median(samples_per_second) AS samples_per_second, -- Median, whole job.
-    median(step_seconds) AS step_seconds, -- Median.
+    {{ of_steady_runs(aggregate=median, figure=samples_per_second) }} AS samples_per_second, -- Median, whole job.
+    {{ of_steady_runs(aggregate=median, figure=step_seconds) }} AS step_seconds, -- Median.
     median(runtime_seconds) AS runtime_seconds, -- Median.
     {{ of_best_basis(aggregate=median, figure=tokens_per_joule) }} AS tokens_per_joule, -- Median.
     coalesce(bool_or(CASE WHEN is_valid THEN is_credible END), true) AS is_credible, -- False if no run that ran is credible.
@@ -50,6 +50,11 @@ SELECT
             CASE WHEN n_measured = 2 AND spread_pct > 20 THEN 'its two repeats disagree' END
         )
     END AS doubt, -- A doubt on one of the runs behind its figures, or that its only two are over 10% from their mean.
-    coalesce(min(CASE WHEN is_valid THEN run_name END), min(run_name)) AS run_name -- The name of one of its runs.
+    coalesce(min(CASE WHEN is_valid THEN run_name END), min(run_name)) AS run_name, -- The name of one of its runs.
+    coalesce(
+        min(CASE WHEN tokens_basis <> 'nominal' THEN rate_basis END),
+        min(CASE WHEN tokens_basis = 'nominal' THEN rate_basis END),
+        min(CASE WHEN is_valid THEN rate_basis END)
+    ) AS rate_basis -- That of its rate. A `whole run` rate counts only where there is no `steady state` one.
 FROM $runs AS runs
 GROUP BY {{ configuration_columns }}, fixed_settings_json, lone_run_id
