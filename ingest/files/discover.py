@@ -100,7 +100,8 @@ def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         yield folder
         return
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in _PASSED_OVER or entry.name.endswith(_OF_PACKAGES):
+        is_hidden = entry.name.startswith(".") and not entry.path.endswith("mlruns/.trash")
+        if is_hidden or entry.name in _PASSED_OVER or entry.name.endswith(_OF_PACKAGES):
             continue
         if not entry.is_dir():
             # A link whose target is gone is neither.

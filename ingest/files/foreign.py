@@ -35,7 +35,7 @@ MLFLOW_FILE = re.compile(
 )
 _MLFLOW_METRICS = re.compile(
     r"loss|num_tokens|num_input_tokens_seen|tokens/total|train_(runtime|s(amples|teps)_per_second)"
-    r"|system/gpu_\d+_(utilization_percentage|power_usage_watts|memory_usage_\w+)"
+    r"|total_flos|eval_runtime|system/([^/]+/)?gpu_\d+_(utilization_percentage|power_usage_watts|memory_usage_\w+)"
 )
 _OF_TRACKERS = re.compile(
     r"/\d+/[0-9a-f]{32}/(tags|inputs|outputs|artifacts/checkpoint-\d+)/|/mlruns/(\.trash/|[^/]+/(meta\.yaml$|tags/))"
@@ -50,7 +50,7 @@ def _matters_in_mlflow(kind: str | None, name: str) -> bool:
     if kind != "params":
         return kind != "metrics" or _MLFLOW_METRICS.fullmatch(name) is not None
     facts = (fact for value in ("2", "True", "float16") for fact in facts_of({name: value}))
-    return name == "max_length" or any(not fact.startswith("extra.") for fact in facts)
+    return name == "fsdp_config" or any(not fact.startswith("extra.") for fact in facts)
 
 
 def _is_second_copy(path: str) -> bool:
@@ -61,7 +61,9 @@ def _is_second_copy(path: str) -> bool:
 
 def foreign_by_name(path: str) -> UnrecognisedError | None:
     if stored := MLFLOW_FILE.search(path):
-        return None if _matters_in_mlflow(stored[2], stored[3]) else _OF_TRACKERS_ERROR
+        # Of a deleted experiment, only the list of its runs matters.
+        is_deleted = stored[2] and "/.trash/" in path
+        return None if not is_deleted and _matters_in_mlflow(stored[2], stored[3]) else _OF_TRACKERS_ERROR
     if _OF_TRACKERS.search(path) or _is_second_copy(path):
         return _OF_TRACKERS_ERROR
     match = _PATTERN.fullmatch(path.rpartition("/")[2].lower())
