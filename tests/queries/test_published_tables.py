@@ -60,7 +60,7 @@ def test_every_row_is_loaded_as_a_configuration_of_its_own(published):
 
 def test_the_odd_layouts_keep_their_figures(published):
     columns = "num_gpus, tflops_per_gpu, reported_mfu_pct"
-    wide = f"SELECT {columns} FROM runs WHERE model = '128B' AND source_gpu_model = '32x v5e-256'"
+    wide = f"SELECT {columns} FROM runs WHERE model = '128b' AND source_gpu_model = '32x v5e-256'"
     assert one(published, wide) == (8192, 91, 46.25)
     assert one(published, f"SELECT {columns} FROM runs WHERE source_gpu_model = 'v5p-12288'") == (
         6144,

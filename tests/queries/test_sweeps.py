@@ -41,7 +41,7 @@ def test_the_acceleration_benchmark(tmp_path, stated):
 
 def test_nanotrons_failed_runs_have_the_setups_of_those_that_ran(tmp_path):
     warehouse = ingested(tmp_path, "nanotron_h100.csv", gpu_model="H100-SXM")
-    setups = "SELECT DISTINCT dtype, settings_json FROM configs WHERE model = '1.34G' AND outcome"
+    setups = "SELECT DISTINCT dtype, settings_json FROM configs WHERE model = '1.34g' AND outcome"
     failed, ran = (set(warehouse.sql(f"{setups} = '{outcome}'").rows()) for outcome in ("failed", "ran"))
     assert failed and failed <= ran
     assert warehouse.query("failures", by="all")["n_ran", "n_out_of_memory"].row() == (1765, 1917)

@@ -145,11 +145,11 @@ def test_nanotron():
     assert max(found.rows("global_batch_size")) <= 4096
     assert found.rows("peak_memory_gib, tflops_per_gpu")[0] == (50.18, 388)
     assert sorted(found.rows("parameters, name, hidden_size, num_layers", "models")) == [
-        (1.34e9, "1.34G", 2048, 16),
-        (3.57e9, "3.57G", 3072, 28),
-        (8.86e9, "8.86G", 4096, 32),
-        (80e9, "80G", 8192, 80),
-        (469e9, "469G", 16384, 126),
+        (1.34e9, "1.34g", 2048, 16),
+        (3.57e9, "3.57g", 3072, 28),
+        (8.86e9, "8.86g", 4096, 32),
+        (80e9, "80g", 8192, 80),
+        (469e9, "469g", 16384, 126),
     ]
 
 
