@@ -30,6 +30,7 @@ counts AS (
         count(*) FILTER (WHERE baseline_outcome = 'failed') AS n_only_candidate_ran,
         count(*) FILTER (WHERE is_impossible) AS n_impossible,
         count(*) FILTER (WHERE n_ran = 2 AND ratio IS NULL) AS n_without_rate,
+        count(*) FILTER (WHERE has_mixed_timing) AS n_mixed_timing,
         sum(n_runs) FILTER (WHERE (n_ran = 1 AND NOT is_impossible) OR ratio IS NOT NULL) AS n_runs,
         min(tokens_basis) FILTER (WHERE ratio IS NOT NULL) AS tokens_basis,
         min(doubt) FILTER (WHERE ratio IS NOT NULL) AS doubt
@@ -99,7 +100,8 @@ SELECT
     coalesce(n_impossible, 0) AS n_impossible, -- Matches where one side ran and the other could not have.
     coalesce(metric, $metric, 'tokens_per_second') AS metric,
     tokens_basis,
-    doubt
+    doubt,
+    coalesce(n_mixed_timing, 0) AS n_mixed_timing -- Those of `n_without_rate` with a steady rate and a whole run's.
 FROM asked
 LEFT JOIN statistics ON asked.comparison = statistics.comparison
 LEFT JOIN variations ON asked.comparison = variations.comparison
@@ -137,7 +139,16 @@ FROM (
     UNION ALL
     SELECT 4, 'The matches that ran lack like values of the metric. Try another, such as metric=step_seconds.'
     FROM answer
-    HAVING sum(n_pairs) = 0 AND sum(n_without_rate) > 0
+    HAVING sum(n_pairs) = 0 AND sum(n_without_rate) > sum(n_mixed_timing)
+    UNION ALL
+    SELECT
+        4,
+        concat(
+            'Left out: ', {{ counted(n=sum(n_mixed_timing), noun='pair') }}, ' of a steady rate and a whole run''s, which ',
+            'includes the start-up. Ingest the log or the tracker of the run that has no step times.'
+        )
+    FROM answer
+    HAVING sum(n_mixed_timing) > 0
     UNION ALL
     SELECT 5, note FROM ({{ basis_note }}) AS of_basis
     UNION ALL

@@ -22,10 +22,13 @@ labelled AS (
             AS measure_per_gpu,
         {{ is_nominal }} AS is_nominal,
         tokens_basis,
+        CASE WHEN coalesce($metric, '') NOT IN ('peak_memory_gib', 'runtime_seconds') THEN rate_basis END AS rate_basis,
+        first_measured_at,
         doubt,
         n_runs,
         {{ value_of(name=$axis) }} AS side,
-        CASE WHEN $axis = 'framework_version' THEN version_key END AS version_key,
+        CASE WHEN $axis = 'framework_version' AND regexp_matches(framework_version, '^v?[0-9]+([.]|$)') THEN version_key END
+            AS version_key,
         CASE WHEN $by IS NULL THEN '' ELSE coalesce({{ value_of(name=$by) }}, 'unknown') END AS breakdown,
         $axis <> 'is_published' AND is_published AS is_published,
         {{ setup_columns_key }} AS setup_key,
@@ -73,7 +76,11 @@ axis_values AS (
         side,
         row_number() OVER (
             ORDER BY
-                side IN ('unset', 'off', 'none', 'false') DESC, min(version_key), try_cast(side AS DOUBLE), side
+                side IN ('unset', 'off', 'none', 'false') DESC,
+                min(version_key),
+                -- Commits and branches are in the order in which they were first measured.
+                min(CASE WHEN $axis IN ('framework_version', 'git_commit', 'git_branch') THEN first_measured_at END),
+                try_cast(side AS DOUBLE), side
         ) AS place,
         row_number() OVER (ORDER BY count(*) FILTER (WHERE outcome = 'ran') DESC, side) = 1 AS is_most_measured,
         count(*) OVER () AS n_values

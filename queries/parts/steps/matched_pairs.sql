@@ -28,8 +28,11 @@ matches AS (
         b.measure AS candidate_measure,
         a.samples_per_second AS baseline_samples,
         b.samples_per_second AS candidate_samples,
+        -- A whole run's rate includes the start-up, and a steady one does not.
+        coalesce(a.rate_basis <> b.rate_basis, false) AS has_mixed_timing,
         CASE
-            WHEN a.is_nominal = b.is_nominal THEN coalesce(b.measure / a.measure, b.measure_per_gpu / a.measure_per_gpu)
+            WHEN a.is_nominal = b.is_nominal AND coalesce(a.rate_basis = b.rate_basis, true)
+                THEN coalesce(b.measure / a.measure, b.measure_per_gpu / a.measure_per_gpu)
         END AS measure_ratio,
         a.is_nominal OR b.is_nominal AS is_nominal,
         least(a.tokens_basis, b.tokens_basis) AS weaker_basis,
@@ -98,6 +101,7 @@ pairs AS (
         choices.*,
         {{ chosen_metric(has_tokens=has_tokens) }} AS metric, -- What the ratio is of.
         CASE
+            WHEN has_mixed_timing THEN NULL
             WHEN is_by_samples THEN candidate_samples / baseline_samples
             WHEN NOT (is_nominal AND has_counted_rates) THEN measure_ratio
         END AS ratio, -- The candidate's value of the metric over the baseline's.
