@@ -45,6 +45,7 @@ _FACTS = (
     Column("n_evaluations", "int", "Their number."),
     Column("max_length", "int", "A key of that name. It is the length of the samples only under TRL."),
     Column("default_dtype", "text", "The trainer's default, where it prints none."),
+    Column("named_gpu", "text", "The only card that its console names, in a line of no trainer."),
     Column("sums_memory", "bool", "Whether the trainer adds up the memory of the GPUs that hold its model."),
     Column("sampled_gpus", "text", "The GPUs that a tracker's figures are of, separated by spaces."),
     Column(

@@ -150,9 +150,10 @@ logged AS MATERIALIZED (
             warmup_records, is_averaged, logs_totals, wrapper, wrapper_version, replica_batch, ranks_seen, node_gpus,
             planned_steps, logging_steps, steps_per_epoch, counts_every_rank, model_shape, last_step, token_factor,
             begins_late, num_epochs, has_step_limit, rated_gpus, counted_step_tokens, total_flos, step_flos, evaluation_seconds,
-            n_evaluations, max_length, default_dtype, sums_memory, sampled_gpus, sample_factor, would_show_end, scope_doubt
+            n_evaluations, max_length, default_dtype, sums_memory, sampled_gpus, sample_factor, would_show_end, scope_doubt,
+            named_gpu
         ) REPLACE (
-            coalesce(fact.gpu_model, power.gpu_model) AS gpu_model,
+            coalesce(fact.gpu_model, power.gpu_model, fact.named_gpu) AS gpu_model,
             coalesce(rate.num_gpus, fact.num_gpus, CAST(fact.chips_per_slice AS BIGINT)) AS num_gpus,
             coalesce(rate.logged_batch, fact.global_batch_size) AS global_batch_size,
             coalesce(fact.is_valid, failure IS NULL) AS is_valid,

@@ -41,8 +41,13 @@ def bar_statements(runs: list[LoggedRun], blocks: Iterable[bytes]) -> Iterator[S
 
 def _training_bar(run: LoggedRun, bars: dict[int, Bar]) -> Bar | None:
     """An evaluation has a plain bar too. It is shorter, unless the header or the runtime says otherwise."""
+    has_open_bar = any(bar.last.get("step") != bar.total for bar in bars.values())
+    bars = {total: bar for total, bar in bars.items() if bar.steps}
     if planned := run.facts.get("planned_steps"):
         return bars.get(planned)
+    if has_open_bar and not run.n_steps and run.ending != "finish":
+        # The full ones are of what came before the training, which has not got so far.
+        bars = {total: bar for total, bar in bars.items() if bar.last["step"] < total}
     runtime = run.facts.get("runtime_seconds", math.inf)
     possible = [bar for bar in bars.values() if bar.last["elapsed_seconds"] <= 1.01 * runtime + 1]
     longest = max(reversed(possible), key=lambda bar: bar.last["elapsed_seconds"], default=None)

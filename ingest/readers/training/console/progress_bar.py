@@ -55,7 +55,7 @@ class Bar:
 
     def add(self, step: Step) -> None:
         # A bar is drawn again whenever something is printed. Its step ended before the first time.
-        if step["step"] == self.last.get("step"):
+        if step["step"] in (0, self.last.get("step")):
             return
         if self._count % self._every == 0:
             self.steps.append(step)
@@ -90,7 +90,7 @@ def plain_bars(blocks: Iterable[bytes]) -> Iterator[tuple[int, Step]]:
             if found.re is _EVALUATIONS:
                 evaluated += 0 if found["_scores"] in scores else float(found["_seconds"])
                 scores.add(found["_scores"])
-            elif int(found["step"]) and not _DESCRIBED.search(block, max(start - 16, 0), start):
+            elif not _DESCRIBED.search(block, max(start - 16, 0), start):
                 line, counted = line + block.count(b"\n", counted, start), start
                 scores.clear()
                 yield (

@@ -45,7 +45,7 @@ class _Log:
     source_id: str | None = None
 
     def has_moved(self, line: int) -> bool:
-        return any(step["source_line"] > line for _, step in plain_bars(self.blocks()))
+        return any(step["step"] and step["source_line"] > line for _, step in plain_bars(self.blocks()))
 
     def context(self, line: int) -> str:
         return "\n".join([str(job_id_of(self.path)), *self.head.split("\n", line)[: line - 1]])

@@ -99,7 +99,7 @@ def settled(trainer: Trainer, facts: Facts) -> Facts:
     """A header's facts as its trainer, and the wrapper around that, mean them."""
     wrapper = trainers().get(facts.get("wrapper") or trainer.name)
     own = wrapper.settle(dict(facts)) if wrapper and wrapper.wraps else dict(facts)
-    return known(trainer.settle(own))
+    return known(trainers()[""].settle(trainer.settle(own)))
 
 
 def digest(value: object) -> int:
