@@ -59,8 +59,7 @@ files AS (
     SELECT
         members.run_id,
         arg_min(COLUMNS(['is_utc', 'warmup_records', 'is_averaged']), attempt_offset),
-        -- Rows of the first release lack this column, which held for one trainer.
-        arg_min(coalesce(log.logs_totals, log.framework = 'transformers'), attempt_offset) AS logs_totals,
+        arg_min(log.logs_totals, attempt_offset) AS logs_totals,
         arg_min({'file': path, 'id': source_id, 'line': source_line}, (NOT gives_steps, attempt_offset, precedence)) AS main,
         any_value(log_ending) FILTER (WHERE gives_ending) AS log_ending,
         any_value(failure_reason) FILTER (WHERE gives_ending) AS cause,

@@ -17,6 +17,13 @@ flags AS (
     QUALIFY row_number() OVER (PARTITION BY readings.run_id, given.origin, given.first_chain ORDER BY precedence) = 1
 ),
 
+table_rows AS (
+    SELECT members.run_id, 'table' AS origin, files.path, described.* EXCLUDE (run_id, settings, extra, log_key)
+    FROM stored.log_rows AS described
+    INNER JOIN stored.log_members AS members ON described.log_key = members.log_key
+    INNER JOIN stored.sources AS files ON described.source_id = files.source_id
+),
+
 launches AS (
     SELECT
         run.run_id,
@@ -44,9 +51,11 @@ jobs AS (
 ),
 
 said AS (
-    SELECT * REPLACE (coalesce(origin, 'recorded') AS origin) FROM readings
+    SELECT * FROM readings
     UNION ALL BY NAME
     SELECT * FROM flags
+    UNION ALL BY NAME
+    SELECT * FROM table_rows
     UNION ALL BY NAME
     SELECT * FROM launches
     UNION ALL BY NAME

@@ -1,9 +1,6 @@
 """What one file says about one run. Readers make statements, and those of many files are stored together."""
 
 import math
-import os
-import socket
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -74,19 +71,9 @@ class Unfinished(Note):
 def stated(document: Document, statements: list[Statement]) -> Iterator[Piece]:
     for statement in statements:
         if statement.records_end and not statement.ending:
-            unfinished = Unfinished(writer=statement.writer, gone_after=_gone_after(statement))
-            if is_abandoned(unfinished):
-                statement.ending = "crash"
-            else:
-                yield unfinished
+            yield Unfinished(writer=statement.writer, gone_after=_gone_after(statement))
     if statements:
         yield Item((document.path, statements), _parse)
-
-
-def is_abandoned(file: Unfinished) -> bool:
-    host, process = file.writer or (None, None)
-    is_here = host == socket.gethostname() and os.path.isdir("/proc/self")
-    return (is_here and not os.path.exists(f"/proc/{process}")) or time.time() > file.gone_after
 
 
 def _gone_after(statement: Statement) -> float:
