@@ -39,6 +39,7 @@ _FACTS = (
     Column("rated_gpus", "int", "The job's rate over its rate per GPU."),
     Column("counts_every_rank", "bool", "Whether its tokens are counted on each GPU that is given a batch."),
     Column("counted_step_tokens", "float", "Tokens in one step, as the trainer counts."),
+    Column("num_parameters", "int", "Those of its model and its adapter, as Trainer counts."),
     Column("total_flos", "float", "Trainer's count of operations, over the whole run."),
     Column("step_flos", "float", "The same over one step."),
     Column("evaluation_seconds", "float", "The part of `runtime_seconds` that went to evaluations."),
@@ -104,6 +105,9 @@ TRAINER_LOGS = Table(
             "Hashes of the last parts of the output folder's path, as the file names it.",
         ),
         Column("resumed_keys", "text", "The same for the folder whose checkpoint it went on from."),
+        Column(
+            "has_caught_oom", "bool", "Whether its script printed an out-of-memory error before any step."
+        ),
         Column("is_deleted", "bool", "Whether the tracker's run is deleted, in the form `mlflow stage`."),
         Column("shape_name", "text", "The name of `model_shape`, should it be of no run."),
         Column("started_at", "timestamp", "When the session began, in UTC."),

@@ -34,6 +34,7 @@ _KEYS = {
     "num_replicas": "world_size",
     "tp_size": "tp_size parallelism_config.tp_size tensor_parallel.autotp_size",
     "planned_steps": "max_steps",
+    "num_parameters": "model/num_parameters",
     "_ring_size": "parallelism_config.cp_size",
     "_ulysses_size": "parallelism_config.sp_size",
     "_weights_dtype": "dtype torch_dtype model_init_kwargs.dtype model_init_kwargs.torch_dtype",

@@ -13,6 +13,8 @@ cells AS (
     FROM stored.runs AS run
     CROSS JOIN names
     INNER JOIN stored.sources AS files ON run.source_id = files.source_id
+    -- A row that describes a logged run is among that run's statements.
+    WHERE run.row_key NOT IN (SELECT row_key FROM stored.log_rows)
 )
 
 SELECT

@@ -65,6 +65,7 @@ def _statement(
         "method": None if is_frozen else "full",
         "model_shape": json.dumps(shape),
         "shape_name": name,
+        "extra.multimodal": "text_config" in config or None,
     }
     return Statement("model config", known, levels_up=levels_up, rank="implied")
 

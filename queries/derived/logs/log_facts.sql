@@ -61,7 +61,9 @@ files AS (
         arg_min(COLUMNS(['is_utc', 'warmup_records', 'is_averaged']), attempt_offset),
         arg_min(log.logs_totals, attempt_offset) AS logs_totals,
         arg_min({'file': path, 'id': source_id, 'line': source_line}, (NOT gives_steps, attempt_offset, precedence)) AS main,
-        any_value(log_ending) FILTER (WHERE gives_ending) AS log_ending,
+        coalesce(
+            any_value(log_ending) FILTER (WHERE gives_ending), CASE WHEN bool_or(has_caught_oom AND is_latest) THEN 'out_of_memory' END
+        ) AS log_ending,
         any_value(failure_reason) FILTER (WHERE gives_ending) AS cause,
         arg_min(string_split(path, '/')[-2 - levels_up], precedence) FILTER (WHERE is_evidence) AS folder_name,
         bool_or(begins_late) AS begins_late,

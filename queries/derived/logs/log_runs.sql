@@ -151,7 +151,7 @@ logged AS MATERIALIZED (
             planned_steps, logging_steps, steps_per_epoch, counts_every_rank, model_shape, last_step, token_factor,
             begins_late, num_epochs, has_step_limit, rated_gpus, counted_step_tokens, total_flos, step_flos, evaluation_seconds,
             n_evaluations, max_length, default_dtype, sums_memory, sampled_gpus, sample_factor, would_show_end, scope_doubt,
-            named_gpu
+            named_gpu, num_parameters
         ) REPLACE (
             coalesce(fact.gpu_model, power.gpu_model, fact.named_gpu) AS gpu_model,
             coalesce(rate.num_gpus, fact.num_gpus, CAST(fact.chips_per_slice AS BIGINT)) AS num_gpus,

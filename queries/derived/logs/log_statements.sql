@@ -68,7 +68,7 @@ SELECT
         first_chain, last_chain, block_keys, n_records, n_step_records, n_timed_records, has_clock, is_utc, is_only_run,
         warmup_records, is_averaged, opening_key, summary_key, logs_totals, path_key, shows_run, levels_up, covers,
         part_of, tracker_id, output_keys, resumed_keys, shape_name, started_at, last_logged_at, first_loss, first_step, last_step,
-        n_attempts, is_timed, timed_ticks, counts_tokens, begins_late, is_deleted, reread_in
+        n_attempts, is_timed, timed_ticks, counts_tokens, begins_late, is_deleted, has_caught_oom, reread_in
     ) REPLACE (coalesce(measured_at, started_at) AS measured_at),
     nullif(settings_json, '{}') AS settings,
     nullif(extra_json, '{}') AS extra,

@@ -23,7 +23,7 @@ _SECRET = re.compile(TOKEN)
 _PLACEHOLDER = re.compile(r"(?i)none|null|unknown|n/a|no devices? (?:were )?found|<.*>|\$\{.*\}|\$\w+")
 _MAPS = ("settings.", "extra.")
 _COLUMNS = TRAINER_LOGS.columns
-_UNBOUNDED = ("num_tokens", "part_of")
+_UNBOUNDED = ("num_tokens", "num_parameters", "part_of")
 
 
 @dataclass(eq=False)
@@ -69,10 +69,13 @@ class LoggedRun:
         share = facts.get("micro_batch_size", 0) * facts.get("grad_accum", 0)
         if share and "num_gpus" not in facts and facts.get("global_batch_size", 0) % share == 0:
             defaults["num_replicas"] = facts.get("global_batch_size", 0) // share or None
+        # A notebook logs no steps, so such an error may be of a later cell. The run's other files will tell.
+        is_open = bool(facts.get("_is_caught")) and self.ending == "out_of_memory" and not self.n_steps
         return (defaults | self.seen | facts) | {
+            "has_caught_oom": is_open or None,
             "source_id": self.source_id,
             "log_form": self.form,
-            "log_ending": self.ending,
+            "log_ending": None if is_open else self.ending,
             "last_chain": self.chain,
             "block_keys": " ".join(map(str, self.block_keys)),
             "n_records": self.n_records,

@@ -20,7 +20,8 @@ _RANK = r"^(?:\s*\d+: |\[[\w |,]+\]:? ?|[a-z][\w.-]*\d: )*"
 _ERROR = r"\w{0,60}(?:Error|Exception)"
 # The driver's whole name for a card: in the table of `nvidia-smi`, or as a script prints it after a label.
 _GPU = re.compile(
-    r"""(?:\| +\d{1,2} +|(?i:gpu|device|cuda)[\w ()]{0,20}[:=] *['"]?)((?:NVIDIA|Tesla|AMD Instinct)(?: [\w-]{1,20}){1,6}?)"""
+    r"""(?:\| +\d{1,2} +|(?i:gpu|device|cuda)[\w ()]{0,20}[:=] *['"]?)"""
+    r"""((?:NVIDIA|Tesla|AMD Instinct)(?: [\w-]{1,20}){1,6}?)"""
     r"""(?: +O(?:n|ff) |  | with |\. | \(| -|[,;'"]|\.?\s*$)"""
 )
 
@@ -49,7 +50,10 @@ TRAINER = Trainer(
     whole="out of memory",
     marks={
         # An allocator that warns of it goes on to try again.
-        rf"^(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]])){_OPENING}{_ON_DEVICE}": "out_of_memory",
+        # A script that has caught the error prints its message without its type.
+        rf"^(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]]))(?=(?P<_is_caught>(?!.*Error)\s*\S)?){_OPENING}{_ON_DEVICE}": (
+            "out_of_memory"
+        ),
         _ON_HOST: "host_out_of_memory",
         r"Exception ignored (?:in|on)|--- Logging error ---|Exception in thread": "harmless_traceback",
         r"Traceback \(most recent call last\)": "crash",

@@ -195,8 +195,12 @@ def test_public_run_folders(warehouse):
     runs = warehouse.sql("SELECT runs.*, path FROM runs JOIN sources USING (source_id)").to_dicts()
     (factory,) = (run for run in runs if run["framework"] == "llamafactory")
     expected = {"model": "qwen2.5-7b-instruct", "method": "qlora", "micro_batch_size": 1, "grad_accum": 8}
-    expected |= {"seq_len": 2048, "dtype": "bf16", "step_seconds": 3.63, "samples_per_second": 2.205}
+    expected |= {"seq_len": 2048, "dtype": "bf16", "runtime_seconds": 24486.754}
+    # 13 evaluations of 220 s are left out. Its total_flos is of 7,090,804,224 parameters, with the adapter's.
+    step_seconds, tokens = (24486.754 - 13 * 220) / 6750, 4.67273901056385e17 / 6 / 7_090_804_224
+    expected |= {"step_seconds": step_seconds, "samples_per_second": 8 / step_seconds}
+    expected |= {"num_tokens": tokens, "tokens_per_second": tokens / 6750 / step_seconds}
     assert_has(factory, expected, rel=0.005)
-    assert factory["tokens_per_second"] is None and len(runs) == 5
+    assert len(runs) == 5
     rates = {run["path"].rpartition("_type_")[2]: run["tokens_per_second"] for run in runs}
     assert (rates["None.log"], rates["pre_init.log"]) == pytest.approx((10130, 12133), rel=0.002)

@@ -43,7 +43,7 @@ def bar(count, step, seconds, shown):
 
 DTYPES = {
     "fp32": listed(bf16=False, fp16=False, fp8=None),
-    "fp8": listed(bf16=True, fp8="hybrid", fp8_recipe="delayed", fp4=None, fp4_recipe="nvfp4"),
+    "fp8-ds": listed(bf16=True, fp8="hybrid", fp8_recipe="delayed", fp4=None, fp4_recipe="nvfp4"),
     "fp8 by a switch": listed(bf16=True, fp8_e4m3=False, fp8_hybrid=True),
     "fp8-cs": listed(bf16=True, fp8="Format.HYBRID", fp8_recipe="Fp8Recipe.tensorwise"),
     "fp8-sc": listed(bf16=True, fp8="e4m3", fp8_recipe="blockwise"),
