@@ -102,7 +102,9 @@ def settled(trainer: Trainer, facts: Facts) -> Facts:
     """A header's facts as its trainer, and the wrapper around that, mean them."""
     wrapper = trainers().get(facts.get("wrapper") or trainer.name)
     own = wrapper.settle(dict(facts)) if wrapper and wrapper.wraps else dict(facts)
-    return known(trainers()[""].settle(trainer.settle(own)))
+    for library in (library for library in trainers().values() if library.is_library):
+        own = library.settle(own)
+    return known(trainer.settle(own))
 
 
 def digest(value: object) -> int:

@@ -1,9 +1,6 @@
 """The lines that any trainer's log may have, above all those of a bad end. They are read like a trainer's."""
 
-import re
-
-from ingest.readers.training.trainer import Facts, Mark, Trainer
-from ingest.vocabulary.names import canonical
+from ingest.readers.training.trainer import Trainer
 
 # Before the message there may be a rank, a time and the error's type, but no other cell of a table.
 _OPENING = r"""^(?:[^,;|\t"']|\d,\d){0,200}?"""
@@ -18,24 +15,6 @@ _ON_HOST = (
 _LITERALS = ("out of memory", "OutOfMemoryError: ", "RESOURCE_EXHAUSTED: ")
 _RANK = r"^(?:\s*\d+: |\[[\w |,]+\]:? ?|[a-z][\w.-]*\d: )*"
 _ERROR = r"\w{0,60}(?:Error|Exception)"
-# The driver's whole name for a card: in the table of `nvidia-smi`, or as a script prints it after a label.
-_GPU = re.compile(
-    r"""(?:\| +\d{1,2} +|(?i:gpu|device|cuda)[\w ()]{0,20}[:=] *['"]?)"""
-    r"""((?:NVIDIA|Tesla|AMD Instinct)(?: [\w-]{1,20}){1,6}?)"""
-    r"""(?: +O(?:n|ff) |  | with |\. | \(| -|[,;'"]|\.?\s*$)"""
-)
-
-
-def _read_line(text: str) -> Mark | None:
-    match = _GPU.search(text)
-    return Mark(None, {f"_gpu {match[1]}": True}) if match and re.search(r"\d", match[1]) else None
-
-
-def _settle(facts: Facts) -> Facts:
-    """On a host with several kinds of card, nothing says which was used."""
-    names = {canonical("gpu_model", name[5:]) for name in facts if name.startswith("_gpu ")}
-    return facts | {"named_gpu": names.pop()} if len(names) == 1 else facts
-
 
 TRAINER = Trainer(
     name="",
@@ -43,7 +22,6 @@ TRAINER = Trainer(
         *_LITERALS,
         *("slurmstepd", "Out Of Memory", "Traceback (most recent call last)", "Error", "Exception"),
         *("KeyboardInterrupt", "--- Logging error ---", "Run data is saved locally in "),
-        *("NVIDIA ", "Tesla ", "AMD Instinct "),
     ),
     evidence=rf"{_OPENING}(?:Error: {_ON_DEVICE}|OutOfMemoryError: )",
     evidence_literals=_LITERALS,
@@ -63,8 +41,6 @@ TRAINER = Trainer(
         rf"{_RANK}(?:\w+\.)*(?!ChildFailed|CalledProcess)(?P<failure_reason>{_ERROR})(?:: |\s*$)": "cause",
         r"wandb\S* Run data is saved locally in \S*run-\d{8}_\d{6}-(?P<tracker_id>[\w-]{1,64})": None,
     },
-    read_line=_read_line,
-    settle=_settle,
 )
 
 
