@@ -21,7 +21,9 @@ def without_private(rows: pl.DataFrame) -> pl.DataFrame:
         for column in rows
         if column.dtype == pl.String and column.name not in _LEFT_ALONE and column.null_count() < rows.height
     ]
-    cleaned = {column.name: _cleaned(column) for column in texts if column.str.contains(SUSPECT).any()}
+    cleaned = {
+        column.name: _cleaned(column) for column in texts if column.unique().str.contains(SUSPECT).any()
+    }
     for value, name in _NAMED_BY:
         if rows.schema.get(value) == rows.schema.get(name) == pl.String:
             pairs = rows.select(name, value).drop_nulls().unique().iter_rows()
