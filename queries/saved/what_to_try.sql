@@ -167,7 +167,9 @@ SELECT
     basis, -- What the gain rests on.
     concat(
         'tunehouse run',
-        regexp_replace(coalesce(' ' || extra['given'], ''), concat(' --set ', coalesce(name, ' '), '=(''[^'']*''|[^ ]*)'), ''),
+        array_to_string(list_filter(
+            string_split(coalesce(' ' || extra['given'], ''), ' --set '), lambda fact: NOT starts_with(fact, concat(name, '='))
+        ), ' --set '),
         flags,
         ' -- ',
         CASE

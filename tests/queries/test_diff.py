@@ -57,6 +57,14 @@ def runs(tmp_path_factory):
         "two",
         events,
     )
+    events = {5: "evaluating ...", 9: "Saving checkpoint to out/8.pt"}
+    write_recording(
+        folder / "loop",
+        datetime(2026, 3, 3),
+        [1, 1, 1, 2.5, 1, 1, 1, 4, 1, 1],
+        events=events,
+        line="step {step}",
+    )
     warehouse = Warehouse(folder / "warehouse")
     warehouse.ingest(folder)
     return warehouse
@@ -97,7 +105,6 @@ def test_a_gap_within_the_scatter_of_repeats(runs):
     assert remark == "within the noise of repeats, ±39.4%"
 
 
-@pytest.mark.skip(reason="not yet joined")
 def test_where_the_time_went(runs):
     rows = diff(runs, "even", "uneven")
     times = {name: (row["a_value"], row["b_value"]) for name, row in rows.items() if row["section"] == "time"}
@@ -113,6 +120,13 @@ def test_where_the_time_went(runs):
     }
     assert (rows["host"]["section"], rows["host"]["a"], rows["host"]["b"]) == ("fact", "one", "two")
     assert rows["tokens_per_second"]["remark"].startswith("beyond the noise of steps")
+
+
+@pytest.mark.skip(reason="no events yet")
+def test_the_pauses_of_a_loop(runs):
+    rows = diff(runs, "even", "loop")
+    phases = ("steady", "stall", "evaluation", "saving")
+    assert [rows[f"{name}_seconds"]["b_value"] for name in phases] == pytest.approx([10, 0, 1.5, 3])
 
 
 def test_the_command_takes_a_folder(runs, monkeypatch):

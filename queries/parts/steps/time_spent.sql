@@ -12,10 +12,11 @@ intervals AS (
         source_id,
         source_line,
         steps_done,
-        logged_seconds,
+        evaluation_seconds AS timed_evaluation,
         lag(source_line) OVER in_order AS line_before,
         coalesce(
-            CASE WHEN clock_tick < 1 OR seconds_since IS NULL THEN clock_seconds - lag(clock_seconds) OVER in_order END,
+            CASE WHEN clock_tick < 1 OR seconds_since IS NULL THEN clock_seconds - lag(clock_seconds) OVER in_order END
+            - coalesce(evaluation_seconds, 0),
             seconds_since,
             logged_seconds * steps_done
         ) AS seconds
@@ -76,7 +77,7 @@ phases AS (
         sum(seconds - lost_seconds) FILTER (WHERE NOT is_warmup) AS steady_seconds,
         sum(CASE WHEN pause IS NULL THEN lost_seconds ELSE 0 END) AS stall_seconds,
         sum(CASE WHEN pause IS NULL AND lost_seconds > 0 THEN 1 ELSE 0 END) AS n_stalls,
-        sum(lost_seconds) FILTER (WHERE pause = 'evaluation') AS evaluation_seconds,
+        nullif(sum(coalesce(timed_evaluation, 0) + CASE WHEN pause = 'evaluation' THEN lost_seconds ELSE 0 END), 0) AS evaluation_seconds,
         sum(lost_seconds) FILTER (WHERE pause = 'checkpoint') AS saving_seconds,
         sum(steps_done) FILTER (WHERE NOT is_warmup) AS n_steady_steps,
         min(epoch(logged_at) - coalesce(seconds, 0)) AS first_step_at,

@@ -2,11 +2,12 @@
 
 import json
 import random
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import product
 
 from tests.ingest.readers.cluster.records import job, sacct
 from tests.ingest.readers.training.writers import mlperf
+from tests.queries.recordings import write_recording
 from tests.support import EXAMPLES, ROOT, run, write_rows
 
 
@@ -104,6 +105,16 @@ def fill(warehouse, folder):
             write_rows(files / name, content)
         else:
             (files / name).write_text(content)
+    for day, (name, pace) in enumerate([("baseline", 1.0), ("candidate", 0.8)], 1):
+        seconds = [pace + (step == 7) + step % 3 / 100 for step in range(20)]
+        facts = {
+            "model": "llama3.2-1b",
+            "gpu_model": "H100-SXM",
+            "num_gpus": "1",
+            "mbs": "1",
+            "compile": str(day),
+        }
+        write_recording(files / name, datetime(2026, 3, day), seconds, **facts)
     warehouse.ingest(*(path for path in EXAMPLES.iterdir() if path.suffix != ".md"), files)
     (folder / "empty.csv").touch()
     warehouse.ingest(ROOT / "tests/fixtures/hf_tiny", folder / "empty.csv")
