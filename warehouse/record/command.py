@@ -72,36 +72,51 @@ class Command:
         """Until all its processes have ended. Returns its status as a shell gives it."""
         n_reads, since, next_tick = 0, 0.0, 0.0
         while True:
-            sources = [stream.source for stream in self._streams if stream.is_open]
+            sources = [stream.source for stream in self._streams if stream.is_readable]
+            targets = [stream.target for stream in self._streams if stream.unsent]
             wait = _TICK_SECONDS if self.ended_at is None and signals >= 0 else 0.02
-            is_signalled = signals in select.select(sources + [signals] * (signals >= 0), [], [], wait)[0]
+            is_signalled = (
+                signals in select.select(sources + [signals] * (signals >= 0), targets, [], wait)[0]
+            )
             n_reads += self._pass_output(on_output)
             for number in os.read(signals, 256) if is_signalled else ():
                 self._pass_signal(number)
             now = time.monotonic()
             if is_signalled or now >= next_tick or not sources:
                 next_tick = now + wait
-                if self._is_over(now, should_stop):
+                if self._is_over(now, should_stop) and self._is_passed_on(on_output):
                     break
             if now - since > 0.1:
                 n_reads, since = (_FLOOD_READS if n_reads > _FLOOD_READS + 5 else 0), now
             if n_reads >= _FLOOD_READS and not self._is_behind:
                 time.sleep(_GATHER_SECONDS)
-        self._pass_output(on_output)
         self._close()
         status = self._process.poll()
         return 128 + signal.SIGKILL if status is None else status if status >= 0 else 128 - status
 
-    def _pass_output(self, on_output: Callable[[int, bytes], None]) -> bool:
+    def _pass_output(self, on_output: Callable[[int, bytes], None], is_last: bool = False) -> bool:
         # Standard error is read first and told last, so that a bar never comes before the line that it followed.
-        read = [(stream, data) for stream in reversed(self._streams) if (data := stream.read())]
+        streams = [each for each in reversed(self._streams) if is_last or each.is_readable]
+        read = [(each, data) for each in streams if (data := each.read())]
         for stream, data in reversed(read):
             on_output(stream.target, data)
-        for stream, data in reversed(read):
-            stream.pass_on(data)
+        for stream in self._streams:
+            stream.pass_on(dict(read).get(stream, b""))
         # To wait while the stream fills up would hold up the command.
-        self._is_behind = any(len(data) >= stream.capacity // 8 for stream, data in read)
+        self._is_behind = any(len(data) >= each.capacity // 8 or each.unsent for each, data in read)
         return bool(read)
+
+    def _is_passed_on(self, on_output: Callable[[int, bytes], None]) -> bool:
+        """After a signal, a reader that has stopped is not waited for."""
+        self._pass_output(on_output, is_last=True)
+        return self.interrupted_by is not None or not any(stream.unsent for stream in self._streams)
+
+    def note_late_signals(self, signals: int) -> None:
+        """One that came after the command's end must still end a sweep."""
+        if signals >= 0 and select.select([signals], [], [], 0)[0]:
+            self.interrupted_by = next(
+                (each for each in os.read(signals, 256) if each in _ENDING), self.interrupted_by
+            )
 
     def _pass_signal(self, number: int) -> None:
         if number in _ENDING:

@@ -68,7 +68,7 @@ class FolderWriter:
     def append(self, name: str, data: bytes) -> None:
         given = self._given_bytes[name] = self._given_bytes.get(name, 0) + len(data)
         if given - self._written_bytes.get(name, 0) > _MOST_WAITING_BYTES:
-            self._give_up(name, "the disk is too slow")
+            self.give_up(name, "the disk is too slow")
         if data and name not in self.cut:
             self._queue.put((name, data, True))
 
@@ -92,7 +92,7 @@ class FolderWriter:
             if self.path:
                 self.path.rmdir()
 
-    def _give_up(self, name: str, reason: str) -> None:
+    def give_up(self, name: str, reason: str) -> None:
         is_first = not self.cut
         self.cut.add(name)
         if is_first:
@@ -108,7 +108,7 @@ class FolderWriter:
                     self._write(*work)
                 except OSError as error:
                     failed.add(work[0])
-                    self._give_up(work[0], error.strerror or str(error))
+                    self.give_up(work[0], error.strerror or str(error))
 
     def _write(self, name: str, data: bytes, appends: bool) -> None:
         path = self.file(name)

@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
+from warehouse.record.process_tree import MARKER
+
 _LIBRARIES = (
     "torch transformers trl peft accelerate deepspeed bitsandbytes flash-attn liger-kernel unsloth axolotl "
     "llamafactory ms-swift torchtune torchtitan torchao megatron-core nemo-toolkit transformer-engine "
@@ -49,7 +51,11 @@ def versions_in(python: str | None, environment: Mapping[str, str]) -> dict[str,
         if python:
             printed = subprocess.run(
                 [python, "-c", _PROBE, *_LIBRARIES.split()],
-                env={name: value for name, value in environment.items() if name != "PYTHONSAFEPATH"},
+                env={
+                    name: value
+                    for name, value in environment.items()
+                    if name not in ("PYTHONSAFEPATH", MARKER)
+                },
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=30,

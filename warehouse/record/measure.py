@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ingest.errors import TunehouseError, UsageError
-from ingest.vocabulary.recording import Recording
+from ingest.vocabulary.recording import PLACEHOLDER, Recording
 from warehouse.record.one_run import Limits, record_run
 from warehouse.record.secrets import Secrets
 from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Sweep, Trial
@@ -84,6 +84,9 @@ def measure(store: Store, request: Request) -> Measurement:
         raise UsageError(f"--repeat must be at least 1, and give at most {MOST_RUNS:,} runs.")
     if request.limits.max_seconds is not None and not request.limits.max_seconds > 0:
         raise UsageError("--max-seconds must be above 0.")
+    used = {key for argument in request.command for key in PLACEHOLDER.findall(argument)}
+    if taken := [f"{key}={value}" for key, value in variants[0].given.items() if key not in {*used, *fixed}]:
+        store.notify(f"The command is not told these, so check that they hold for it: {' '.join(taken)}")
     done, sweep = Measurement(), None
     if request.is_sweep:
         sweep = Sweep(variants, request.repeat or 1, request.out, request.limits, store.notify)

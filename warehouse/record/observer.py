@@ -144,7 +144,7 @@ class Observer:
         self._programs |= {name for name, _, _ in found}
         # The last to start is a worker, which has what a script or a launcher has set for it.
         self._environments = [each for name, _, each in found if name == found[-1][0]] or self._environments
-        self._nodes = max((tasks.nodes_of(each) or 0 for _, _, each in found), default=0) or self._nodes
+        self._nodes = tasks.nodes_of([each for _, _, each in found]) or self._nodes
         for _, program, environment in found:
             self._ask(libraries.python_of(program, environment), environment)
         self._save()

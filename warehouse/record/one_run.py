@@ -76,8 +76,11 @@ def record_run(
 
         def take(stream: int, data: bytes) -> None:
             # What follows our own signal would read as a crash. The clock of the wall may be set during a run.
-            if not command.is_stopped:
-                console.take(stream, data, record.started_at + time.monotonic() - started)
+            try:
+                if not command.is_stopped and CONSOLE not in writer.cut:
+                    console.take(stream, data, record.started_at + time.monotonic() - started)
+            except Exception as error:
+                writer.give_up(CONSOLE, type(error).__name__)
 
         with watchdog(command.tree, writer.file(RECORD)):
             record.exit_status = command.follow(signals, take, lambda: stopper.cause is not None)
@@ -91,6 +94,7 @@ def record_run(
             _complete(record, command.interrupted_by, stop or None, writer, bool(_TROUBLE.search(tail)))
             _count_gpus(record, task, folder)
             writer.close(record.as_json())
+        command.note_late_signals(signals)
     return Recorded(folder, record, command.interrupted_by)
 
 

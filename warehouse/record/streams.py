@@ -14,7 +14,8 @@ class Stream:
 
     def __init__(self, target: int) -> None:
         self.target = target
-        self.is_open = self._is_wanted = True
+        self.is_open, self.unsent = True, bytearray()
+        self._piece_bytes = _CHUNK_BYTES if os.path.isfile(target) else select.PIPE_BUF
         self.source, self.inlet = os.openpty() if os.isatty(target) else os.pipe()
         os.set_blocking(self.source, False)
         # What the command can write before it has to wait for us.
@@ -48,17 +49,21 @@ class Stream:
             size += len(piece)
         return b"".join(pieces)
 
-    def pass_on(self, data: bytes) -> None:
-        """A reader that has gone, or a full disk behind it, is no reason to end the command."""
-        rest = memoryview(data)
-        while rest and self._is_wanted:
-            try:
-                rest = rest[os.write(self.target, rest) :]
-            except BlockingIOError:
-                select.select([], [self.target], [])
-            except OSError as error:
-                self._is_wanted = not isinstance(error, BrokenPipeError)
-                return
+    @property
+    def is_readable(self) -> bool:
+        """A reader that does not keep up holds back the command, as it would without the recorder."""
+        return self.is_open and len(self.unsent) < _CHUNK_BYTES
+
+    def pass_on(self, data: bytes = b"") -> None:
+        """As much as the reader takes without a wait. If it has gone, that is no reason to end the command."""
+        self.unsent += data
+        try:
+            while self.unsent and select.select([], [self.target], [], 0)[1]:
+                del self.unsent[: os.write(self.target, self.unsent[: self._piece_bytes])]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.unsent.clear()
 
 
 def open_streams() -> list[Stream]:

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from ingest.vocabulary.recording import RECORD, Recording, of_task
@@ -32,12 +33,23 @@ def job_id() -> str | None:
     return f"{array}_{task}" if array and task else os.environ.get("SLURM_JOB_ID")
 
 
-def nodes_of(environment: Mapping[str, str]) -> int | None:
-    """The nodes of the run, if a worker's environment tells."""
-    for whole, local in _SIZES:
+def _step(environment: Mapping[str, str]) -> int | None:
+    """The step of `srun`, unless that is a shell, from which anything may be started."""
+    step = _number(environment, "SLURM_STEP_ID", "SLURM_STEPID")
+    return None if step is None or step >= _FIRST_SPECIAL_STEP or "SLURM_PTY_PORT" in environment else step
+
+
+def nodes_of(environments: Sequence[Mapping[str, str]]) -> int | None:
+    """The nodes of the run, if the environment of one of its processes tells. A launcher knows best.
+
+    >>> nodes_of([{}, {"WORLD_SIZE": "16", "LOCAL_WORLD_SIZE": "8"}])
+    2
+    """
+    for (whole, local), environment in product(_SIZES, environments):
         if (n_all := _number(environment, whole)) and (n_here := _number(environment, local)):
             return -(-n_all // n_here)
-    return _number(environment, "SLURM_STEP_NUM_NODES")
+    counts = (_number(each, "SLURM_STEP_NUM_NODES") for each in environments if _step(each) is not None)
+    return next(filter(None, counts), None)
 
 
 @dataclass(frozen=True)
@@ -52,10 +64,10 @@ class Task:
 
     @classmethod
     def here(cls) -> "Task":
-        step = _number(os.environ, "SLURM_STEP_ID", "SLURM_STEPID")
+        step = _step(os.environ)
         nodes = _number(os.environ, "SLURM_STEP_NUM_NODES", "SLURM_NNODES")
         count = _number(os.environ, "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS") or nodes or 1
-        if step is None or step >= _FIRST_SPECIAL_STEP or count == 1:
+        if step is None or count == 1:
             return cls()
         number = _number(os.environ, "SLURM_PROCID", "SLURM_NODEID") or 0
         return cls(number, count, nodes, f"{job_id()}.{step}")

@@ -134,7 +134,9 @@ def _safe(text: str) -> str:
 
 def _rows_of(file: Path, fixed: Values, varied: Iterable[str], used: set[str]) -> list[Values]:
     """`--set` chooses among the rows, and `--vary` takes the place of a column."""
-    rows = [row for row in _read(file) if all(row.get(key, value) == value for key, value in fixed.items())]
+    rows = [
+        row for row in _read(file, used) if all(row.get(key, value) == value for key, value in fixed.items())
+    ]
     if not rows:
         raise UsageError(f"{file} has no rows" + (" with the values of --set." if fixed else "."))
     keys = [key for key in dict.fromkeys(key for row in rows for key in row) if key not in {*fixed, *varied}]
@@ -165,8 +167,9 @@ def _is_remark(key: str) -> bool:
     return map_key(key) in _REMARKS or is_extra(map_key(key))
 
 
-def _read(file: Path) -> list[Values]:
-    """Without empty cells. The `name=value` words of a column `setup` are cells too."""
+def _read(file: Path, used: set[str]) -> list[Values]:
+    """Without empty cells. The `name=value` words of a column `setup` are cells too, if the command uses them or they
+    vary. The others are the planner's assumptions, and no facts."""
     try:
         text = file.read_text(encoding="utf-8-sig")
         separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
@@ -179,13 +182,18 @@ def _read(file: Path) -> list[Values]:
         raise UsageError(
             f"{file} is a table for the terminal. Write it with --format csv, or with -o FILE.csv"
         )
-    rows = []
+    rows, setups = [], []
     for number, cells in lines[1:]:
         if len(cells) != len(header := lines[0][1]):
             raise UsageError(
                 f"{file}, line {number}: it has {len(cells)} cells, and the header {len(header)}."
             )
         row = {key: cell for key, cell in zip(header, cells, strict=True) if key and cell}
-        setup = dict(re.findall(r"(\w+)=(\S+)", row["setup"])) if "setup" in row else {}
-        rows.append(setup | {key: cell for key, cell in row.items() if key != "setup" or not setup})
-    return rows
+        setups.append(dict(re.findall(r"(\w+)=(\S+)", row.get("setup", ""))))
+        rows.append({key: cell for key, cell in row.items() if key != "setup" or not setups[-1]})
+    keys = {key for setup in setups for key in setup}
+    kept = {key for key in keys if key in used or len({setup.get(key) for setup in setups}) > 1}
+    return [
+        {key: value for key, value in setup.items() if key in kept} | row
+        for setup, row in zip(setups, rows, strict=True)
+    ]

@@ -134,6 +134,20 @@ def test_a_reader_that_goes_away_does_not_end_the_command():
     assert (process.returncode, [text for _, text in console()]) == (0, [f"line {n}" for n in range(50_000)])
 
 
+def test_a_reader_that_has_stopped_keeps_no_signal_from_the_command():
+    with start(["yes", "a line of output that nobody reads"]) as process:
+        process.stdout.readline()
+        time.sleep(0.3)
+        process.terminate()
+        assert process.wait(30) == 128 + signal.SIGTERM
+
+
+def test_a_slow_reader_gets_all():
+    with start(["seq", "400000"]) as process:
+        time.sleep(1.5)
+        assert process.communicate()[0].split() == [str(n) for n in range(1, 400_001)]
+
+
 def test_a_full_disk_does_not_end_the_command():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -18,7 +18,7 @@ from warehouse.store.lock import writer_lock
 
 pytestmark = pytest.mark.slow
 TRAIN = [sys.executable, "-S", "train.py"]
-FACTS = {"model": "qwen2.5-7b", "seq_len": 2048, "grad_accum": 1}
+FACTS = {"model": "qwen2.5-3b", "seq_len": 2048, "grad_accum": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +67,7 @@ def test_the_facts_of_a_run(warehouse, monkeypatch, tmp_path):
     expected = {
         **{
             "run_name": "train",
-            "model": "qwen2.5-7b",
+            "model": "qwen2.5-3b",
             "gpu_model": "H100-SXM",
             "num_gpus": 2,
             "num_nodes": 1,
@@ -77,13 +77,12 @@ def test_the_facts_of_a_run(warehouse, monkeypatch, tmp_path):
         "settings_json": '{"optimizer":"sgd"}',
     }
     assert {name: run[name] for name in expected} == expected
-    assert run["tokens_per_second"] == pytest.approx(2 * 2 * 2048 / 0.12, rel=0.1)
+    assert run["tokens_per_second"] == pytest.approx(2 * 2 * 2048 / 0.21, rel=0.1)
     expected = {"owner": "somebody", "git_dirty": "true", "exit_status": "0", "torch_version": "9.8.7"}
     assert extra.items() >= (expected | {"driver_version": "570.86.15"}).items()
     assert (done.exit_status, done.folders) == (0, [Path("tunehouse-runs/train")])
 
 
-@pytest.mark.skip(reason="not yet joined")
 def test_a_sweep_skips_what_cannot_fit_and_runs_only_what_is_missing(warehouse):
     def sweep(sizes, **options):
         command = [*TRAIN, "--batch", "{micro_batch_size}", "--steps", "6"]
@@ -109,7 +108,7 @@ def test_a_sweep_skips_what_cannot_fit_and_runs_only_what_is_missing(warehouse):
         ("train-2.2", None, None),
     ]
     assert sweep([1, 2, 4, 8], repeat=2, dry_run=True).commands == []
-    assert [command[4] for command in sweep([1, 3, 8], repeat=3, dry_run=True).commands] == [
+    assert [command[4] for command in sweep([1, 3, 4, 8], repeat=3, dry_run=True).commands] == [
         "3",
         "3",
         "1",
@@ -140,7 +139,6 @@ def test_a_failure_is_named_and_tried_again(cli, warehouse):
     assert cli("run", "--dry-run", *arguments[1:]).stdout == f"{' '.join(TRAIN)} --steps many\n"
 
 
-@pytest.mark.skip(reason="not yet joined")
 def test_stopping_on_purpose_is_no_interruption(warehouse):
     endless = [*TRAIN, "--steps", "100000"]
     statuses = [
@@ -157,11 +155,10 @@ def test_stopping_on_purpose_is_no_interruption(warehouse):
         ("it was stopped before its first logged step", None, "--max-seconds"),
     ]
     assert one(warehouse, "SELECT step_seconds FROM runs WHERE run_name = 'steady'") == pytest.approx(
-        0.09, rel=0.01
+        0.13, rel=0.01
     )
 
 
-@pytest.mark.skip(reason="not yet joined")
 def test_the_tasks_of_srun_are_one_run_and_go_through_a_sweep_together(warehouse):
     """Only the second node runs out of memory, and the first fails for want of it."""
     Path("node.sh").write_text(
@@ -191,7 +188,7 @@ def test_the_tasks_of_srun_are_one_run_and_go_through_a_sweep_together(warehouse
     assert warehouse.sql(
         "SELECT run_name, job_id, num_nodes, failure_reason, n_steps FROM runs ORDER BY 1"
     ).rows() == [
-        ("node-1-77.0", "77", 2, None, 11),
+        ("node-1-77.0", "77", 2, None, 7),
         ("node-4-77.0", "77", 2, "out of memory", None),
     ]
 
@@ -217,7 +214,6 @@ def test_the_folder_of_a_recorder_that_died_with_its_machine_loads(warehouse):
     assert one(warehouse, "SELECT run_name, is_valid, n_steps FROM runs") == ("train", True, 4)
 
 
-@pytest.mark.skip(reason="not yet joined")
 def test_the_trainers_folder_joins_its_run(warehouse):
     Path("trainer.py").write_text("""
 import json, os, sys, time

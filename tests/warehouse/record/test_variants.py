@@ -55,9 +55,7 @@ def test_the_rows_of_next_runs(tmp_path, written):
     (tmp_path / "next.csv").write_text(written, newline="")
     found = variants("t.py {num_gpus} {micro_batch_size}", {"gpu_model": "H100-SXM"}, tmp_path / "next.csv")
     assert [each.command for each in found] == [("t.py", "8", "2"), ("t.py", "16", "4")]
-    facts = (
-        "gpu_model=H100-SXM gradient_checkpointing=true model=m num_gpus=8 seq_len=2048 micro_batch_size=2"
-    )
+    facts = "gpu_model=H100-SXM model=m num_gpus=8 seq_len=2048 micro_batch_size=2"
     assert found[0].given == dict(pair.split("=") for pair in facts.split())
 
 
@@ -75,6 +73,7 @@ def test_the_rows_of_next_runs(tmp_path, written):
         ("t {a} {b}", None, dict.fromkeys("ab", ",".join(map(str, range(200)))), "more than 10,000"),
         ("", None, {}, "Give the command"),
         ("t {num_gpus} {micro_batch_size}", NEXT_RUNS, {}, "has no {gpu_model}.*--set gpu_model=VALUE"),
+        ("t {a}", "a,setup\n1,x=1 y=1\n2,x=1 y=2\n", {}, "has no {y}"),
         ("t {a}", "a,compile\n1,true\n2,false\n", {}, "has no {compile}"),
         ("t {a}", "a,b\n1,1\n,1\n", {}, "row 2 has no value of a"),
         ("t {a}", "a,b\n1,1\n2\n", {}, "line 3: it has 1 cells"),
