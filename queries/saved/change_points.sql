@@ -94,17 +94,7 @@ SELECT * FROM ({{ credibility_note }}) AS incredible
 -- when empty
 WITH {{ history_points(since=CAST(NULL AS DATE)) }}
 
-SELECT
-    CASE
-        WHEN count(*) > 0 THEN concat(
-            'No change', CASE WHEN $is_open THEN ' that is open' WHEN NOT $is_open THEN ' that came back' END,
-            ' stands out from the noise in the history of ', {{ counted(n=count(*), noun='configuration') }},
-            '. For changes that rest on a single run, see: tunehouse query regressions'
-        )
-        ELSE 'No configuration that matches has a figure on two days or under two versions. '
-            || 'A file without dates takes one: tunehouse ingest FILE --set measured_at=2026-04-15'
-    END,
-    false
-FROM (SELECT series_id FROM numbered GROUP BY series_id HAVING count(value) > 1) AS followed
-UNION ALL
-SELECT * FROM ({{ unknown_axis_note(name=nullif($by, 'cluster')) }}) AS unknown
+{{ no_history_note(
+    nothing=concat('No change', CASE $is_open WHEN true THEN ' that is open' WHEN false THEN ' that came back' END, ' stands out'),
+    advice='For changes that rest on a single run, see: tunehouse query regressions'
+) }}

@@ -151,16 +151,4 @@ WHERE named IS NOT NULL
 GROUP BY named
 HAVING NOT coalesce(bool_or({{ is_at(name=named) }}), false)
 UNION ALL
-SELECT
-    CASE
-        WHEN count(*) > 0 THEN concat(
-            'Nothing to list in the history of ', {{ counted(n=count(DISTINCT series), noun='configuration') }}, '. To see all, give verdict=any.'
-        )
-        ELSE 'No configuration that matches ran, and was tried again on a later day or under a later version. A file without '
-            || 'dates takes --set measured_at=2026-04-15. For what else differs: tunehouse query compare axis=framework_version'
-    END,
-    false
-FROM points
-WHERE turn > 1
-UNION ALL
-SELECT * FROM ({{ unknown_axis_note(name=nullif($by, 'cluster')) }}) AS unknown
+SELECT * FROM ({{ no_history_note(nothing='Nothing to list', advice='To see all, give verdict=any.') }}) AS no_history

@@ -12,8 +12,9 @@ kindred AS (
         quantile_cont(change, 0.25) AS low_change,
         quantile_cont(change, 0.75) AS high_change,
         CASE WHEN median(change) > 0 THEN quantile_cont(change, 0.05) ELSE quantile_cont(change, 0.95) END AS least_change,
-        median(change_shared_variance) AS shared_part,
-        median(change_own_variance) AS own_part,
+        2 * median(shared_variance) AS shared_part,
+        (high_change - low_change) / 1.349 AS spread,
+        greatest(median(change_variance), spread * spread) * 1.571 / count(*) AS median_part,
         min(shared_freedom) AS shared_freedom,
         count(*) OVER (PARTITION BY pool) AS n_tests
     FROM (SELECT *, unnest(kinships) AS kinship FROM compared WHERE change IS NOT NULL) AS memberships
@@ -22,28 +23,21 @@ kindred AS (
     HAVING count(*) >= 5
 ),
 
--- A group has moved if its median has, and three quarters of it with the median.
-moved AS (
+-- A group has moved if its median has, and three quarters of it with the median. `reach` is how far from the median a
+-- member may lie. It is less where some of the group plainly stayed behind.
+moves AS (
     SELECT
-        *,
-        -- How far from the median a member may lie. It is less where some of the group plainly stayed behind.
-        spread * CASE WHEN abs(least_change - group_change) < 2.2 * spread THEN 4.5 ELSE 2 END AS reach
-    FROM (
-        SELECT
-            *,
-            (high_change - low_change) / 1.349 AS spread,
-            greatest(own_part, power((high_change - low_change) / 1.349, 2)) * 1.571 / n_kin AS median_part
-        FROM kindred
-        WHERE CASE WHEN group_change > 0 THEN low_change > group_change / 4 ELSE high_change < group_change / 4 END
-    ) AS agreed
-    WHERE {{ passes_threshold(change=group_change) }}
+        group_pool,
+        group_label,
+        list({
+            'kinship': kinship, 'shift': group_change,
+            'reach': spread * CASE WHEN abs(least_change - group_change) < 2.2 * spread THEN 4.5 ELSE 2 END
+        }) AS group_moves
+    FROM kindred
+    WHERE CASE WHEN group_change > 0 THEN low_change > group_change / 4 ELSE high_change < group_change / 4 END
+        AND {{ passes_threshold(change=group_change) }}
         AND {{ normal_score(change=group_change, shared=shared_part, own=median_part, own_freedom=n_kin + 4) }}
         > {{ normal_quantile(chance=0.004e0 / n_tests) }}
-),
-
-moves AS (
-    SELECT group_pool, group_label, list({'kinship': kinship, 'shift': group_change, 'reach': reach}) AS group_moves
-    FROM moved
     GROUP BY group_pool, group_label
 ),
 
@@ -51,7 +45,7 @@ tested AS (
     SELECT
         compared.*,
         greatest(count(CASE WHEN has_support THEN change END) OVER (PARTITION BY pool), 1) AS n_tests,
-        {{ normal_score(change=change, shared=change_shared_variance, own=change_own_variance, own_freedom=own_freedom) }} AS z,
+        {{ normal_score(change=change, shared=2 * shared_variance, own=change_variance, own_freedom=own_freedom) }} AS z,
         {{ normal_quantile(chance=0.004e0 / n_tests) }} AS strict_z,
         CASE WHEN has_repeats THEN {{ normal_quantile(chance=0.05e0 / n_tests) }} ELSE strict_z END AS critical_z,
         -- It belongs to a group that moved, and did not clearly stay behind.

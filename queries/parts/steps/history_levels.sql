@@ -48,6 +48,7 @@ hinged AS (
 ramps AS (
     SELECT
         *,
+        coalesce([1, 6, 12, 20, 32, 56, 112][choice], n - i) AS width,
         n - i - width AS tail,
         (width + 1) / 2 + tail AS ramp_sum,
         nullif((width + 1) * (2 * width + 1) / (6 * width) + tail - ramp_sum * ramp_sum / n, 0) AS ramp_squares,
@@ -55,11 +56,8 @@ ramps AS (
         -- Each end of a drift is one more thing that is fitted, and must earn its place.
         covariance * covariance / ramp_squares / (shared_variance + own_variance)
         - CASE WHEN width = 1 THEN 0 ELSE 2 + 2 * sign(i - 1) + 2 * sign(tail) END AS merit
-    FROM (
-        SELECT *, coalesce([1, 6, 12, 20, 32, 56, 112][choice], n - i) AS width
-        FROM hinged
-        CROSS JOIN (VALUES (1), (2), (3), (4), (5), (6), (7), (8)) AS choices (choice)
-    ) AS widths
+    FROM hinged
+    CROSS JOIN (VALUES (1), (2), (3), (4), (5), (6), (7), (8)) AS choices (choice)
     WHERE choice = 1 OR (width >= 4 AND i + width <= n)
 ),
 

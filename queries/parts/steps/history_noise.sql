@@ -3,11 +3,12 @@
 paired AS (
     SELECT
         *,
+        CASE WHEN is_baseline THEN {
+            'turn': turn, 'line': series_id, 'place': place, 'level': level, 'n': n_measured, 'variance': repeat_variance
+        } END AS mark,
+        CASE WHEN {{ is_at(name=$baseline) }} THEN mark END AS named,
         CASE
-            WHEN $baseline IS NOT NULL THEN coalesce(
-                max(CASE WHEN is_named THEN mark END) OVER (PARTITION BY series_id),
-                max(CASE WHEN is_named THEN mark END) OVER (PARTITION BY series)
-            )
+            WHEN $baseline IS NOT NULL THEN coalesce(max(named) OVER (PARTITION BY series_id), max(named) OVER (PARTITION BY series))
             -- The first point of a line is set against the main line; across dates, before its day.
             ELSE coalesce(
                 max(mark) OVER (PARTITION BY series_id ORDER BY turn ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
@@ -16,16 +17,7 @@ paired AS (
                 )
             )
         END AS earlier
-    FROM (
-        SELECT
-            *,
-            {{ is_at(name=$baseline) }} AS is_named,
-            CASE WHEN track <> '' AND $across = 'date' THEN min(turn) OVER (PARTITION BY series, label) ELSE turn END AS opening,
-            CASE WHEN is_baseline THEN {
-                'turn': turn, 'line': series_id, 'place': place, 'level': level, 'n': n_measured, 'variance': repeat_variance
-            } END AS mark
-        FROM numbered
-    ) AS marks
+    FROM numbered
 ),
 
 -- A weekday that differs from the days around it, week after week, is a pattern and no change.
@@ -45,26 +37,23 @@ weeks AS (
     WHERE level IS NOT NULL AND (n_points > 1 OR earlier IS NOT NULL)
 ),
 
-differenced AS (
+evened AS (
     SELECT
         *,
-        raw_level - weekday_effect AS level,
-        raw_level - weekday_effect - lag(raw_level - weekday_effect) OVER in_order AS rise,
-        lead(raw_level - weekday_effect) OVER in_order - raw_level + weekday_effect AS next_rise,
-        count(*) OVER (PARTITION BY series_id) AS n_points
-    FROM (
-        SELECT
-            *,
-            CASE
-                WHEN count(*) OVER weekday > 2 AND max(day) OVER weekday - min(day) OVER weekday >= 14
-                    AND abs(median(off_week) OVER weekday) * sqrt(count(*) OVER weekday)
-                    > 3.5 * median(week_rise) OVER (PARTITION BY series_id)
-                    THEN median(off_week) OVER weekday
-                ELSE 0e0
-            END AS weekday_effect
-        FROM weeks
-        WINDOW weekday AS (PARTITION BY series_id, dayofweek(day))
-    ) AS patterned
+        CASE
+            WHEN count(*) OVER weekday > 2 AND max(day) OVER weekday - min(day) OVER weekday >= 14
+                AND abs(median(off_week) OVER weekday) * sqrt(count(*) OVER weekday)
+                > 3.5 * median(week_rise) OVER (PARTITION BY series_id) THEN median(off_week) OVER weekday
+            ELSE 0e0
+        END AS weekday_effect,
+        raw_level - weekday_effect AS level
+    FROM weeks
+    WINDOW weekday AS (PARTITION BY series_id, dayofweek(day))
+),
+
+differenced AS (
+    SELECT *, level - lag(level) OVER in_order AS rise, count(*) OVER (PARTITION BY series_id) AS n_points
+    FROM evened
     WINDOW in_order AS (PARTITION BY series_id ORDER BY place)
 ),
 
@@ -129,7 +118,7 @@ seen AS (
 noise AS (
     SELECT
         series_id, place, pool, label, day, is_by_time, direction, kinships, n_measured, n_earlier, n_points, is_neighbour,
-        level, rise, next_rise, raw_change, weekday_effect,
+        level, rise, raw_change, weekday_effect,
         greatest(seen_shared, (10 * assumed_shared + shared_weight * seen_shared) / (10 + shared_weight)) AS shared_variance,
         greatest(
             greatest(seen_total, (10 * (assumed_shared + assumed_own) + series_weight * seen_total) / (10 + series_weight))

@@ -11,7 +11,7 @@ dated AS (
     SELECT
         run_id, config_id, model, method, gpu_model, num_gpus, seq_len, batch_size, dtype, is_published, outcome, outcome_reason,
         doubt, tokens_basis, tokens_per_second, samples_per_second, measured_at, version, commit_id, revision, branch, environment,
-        version_key, facts, source_line,
+        rate_basis, version_key, facts, source_line,
         {{ setup_text }} AS setup,
         $is_last AS is_last,
         substr(md5(concat_ws(
@@ -48,6 +48,7 @@ histories AS (
     SELECT
         series AS whole,
         coalesce(bool_or(tokens_basis <> 'nominal'), false) AS has_real_tokens,
+        bool_or(rate_basis = 'steady state' AND coalesce(figure, samples_per_second) IS NOT NULL) AS has_steady_rates,
         {{ chosen_metric(has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
         bool_and(version IS NULL OR regexp_matches(version, '[0-9][.][0-9]|^[rv]?([0-9]{1,6}|[0-9]{8})$')) AS is_numbered,
         min(version) <> max(version) AS has_versions,
@@ -78,6 +79,8 @@ labelled AS (
         concat(series, is_last, label, CASE WHEN $since IS NULL THEN build END) AS point,
         concat(CASE WHEN has_version_lines THEN version_key END, CASE WHEN has_environment_lines THEN environment END) AS track,
         nullif(CASE
+            -- A whole run includes its start-up, so its speed is not set against a steady one.
+            WHEN has_steady_rates AND rate_basis = 'whole run' AND metric NOT IN ('runtime_seconds', 'peak_memory_gib') THEN NULL
             WHEN metric = 'samples_per_second' THEN samples_per_second
             WHEN NOT (has_real_tokens AND {{ is_nominal(metric=metric) }}) THEN figure
         END, 0) AS value,
@@ -152,18 +155,14 @@ lined AS (
 numbered AS (
     SELECT
         *,
+        CASE
+            WHEN track = '' AND NOT is_aside THEN series
+            ELSE substr(md5(concat(series, track, CASE WHEN is_aside THEN git_branch END)), 1, 16)
+        END AS series_id, -- The same for all of a configuration's history, whatever the version or commit.
         row_number() OVER (PARTITION BY series_id ORDER BY turn) AS place,
-        turn = max(turn) OVER one_line AND is_newest AS is_latest,
-        NOT is_aside OR bool_or(is_newest) OVER one_line AS is_followed,
-        count(*) OVER one_line AS n_points
-    FROM (
-        SELECT
-            *,
-            CASE
-                WHEN track = '' AND NOT is_aside THEN series
-                ELSE substr(md5(concat(series, track, CASE WHEN is_aside THEN git_branch END)), 1, 16)
-            END AS series_id -- The same for all of a configuration's history, whatever the version or commit.
-        FROM lined
-    ) AS named
-    WINDOW one_line AS (PARTITION BY series_id)
+        count(*) OVER (PARTITION BY series_id) AS n_points,
+        place = n_points AND is_newest AS is_latest,
+        NOT is_aside OR bool_or(is_newest) OVER (PARTITION BY series_id) AS is_followed,
+        CASE WHEN track <> '' AND $across = 'date' THEN min(turn) OVER (PARTITION BY series, label) ELSE turn END AS opening
+    FROM lined
 )

@@ -1,25 +1,12 @@
 -- Steps that cut each series of `marked` where its level jumps, into `stretched`: its points, numbered by `stretch`.
 -- A jump shows between two neighbours, or between the means of ten points on each side.
-neighboured AS (
-    SELECT
-        *,
-        avg(kept) OVER two_after - avg(kept) OVER two_before AS held_rise,
-        (1e0 / nullif(count(kept) OVER two_after, 0) + 1e0 / nullif(count(kept) OVER two_before, 0)) / 2 AS held_share,
-        has_repeats OR (is_neighbour AND NOT (is_outlier OR lag(is_outlier) OVER (PARTITION BY series_id ORDER BY place))) AS has_support
-    FROM (SELECT *, CASE WHEN NOT is_outlier THEN level END AS kept FROM marked) AS inlying
-    WINDOW
-        two_before AS (PARTITION BY series_id ORDER BY place ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING),
-        two_after AS (PARTITION BY series_id ORDER BY place ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING)
-),
-
--- As much of a jump as the next point on each side bears out has only `held_share` of the variance.
 compared AS (
     SELECT
         *,
-        CASE WHEN is_held THEN sign(rise) * least(abs(rise), abs(held_rise)) WHEN is_neighbour THEN rise ELSE raw_change END AS change,
-        2 * shared_variance * CASE WHEN is_held THEN held_share ELSE 1 END AS change_shared_variance,
-        own_variance * (1 + greatest(1, n_measured / n_earlier)) * CASE WHEN is_held THEN held_share ELSE 1 END AS change_own_variance
-    FROM (SELECT *, is_neighbour AND held_rise / nullif(rise, 0) > sqrt(held_share) AS is_held FROM neighboured) AS weighed_jumps
+        CASE WHEN is_neighbour THEN rise ELSE raw_change END AS change,
+        own_variance * (1 + greatest(1, n_measured / n_earlier)) AS change_variance,
+        has_repeats OR (is_neighbour AND NOT (is_outlier OR lag(is_outlier) OVER (PARTITION BY series_id ORDER BY place))) AS has_support
+    FROM marked
 ),
 
 {{ change_tests }},
@@ -52,7 +39,7 @@ cuts AS (
             CASE
                 WHEN NOT is_outlier AND n_after >= 2 AND {{ passes_threshold(change=shift) }}
                     AND {{ normal_score(change=shift / sqrt(leverage), shared=shared_variance, own=own_variance, own_freedom=own_freedom) }}
-                    > strict_z THEN (shift * shift / leverage - line_squares) / variance
+                    > strict_z THEN (shift * shift / leverage - line_squares) / (shared_variance + own_variance)
             END AS sharpness
         FROM scanned
     ) AS sharpened
