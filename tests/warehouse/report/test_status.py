@@ -29,7 +29,8 @@ def test_the_examples_leave_unchecked_what_they_cannot_show(overview):
     }
 
 
-def test_a_refused_file_fires_though_it_stores_no_row(cli, report, tmp_path):
+def test_a_refused_file_fires_though_it_stores_no_row(cli, load, report, tmp_path):
+    load([run()])
     (tmp_path / "broken.csv").write_bytes(b"\x1f\x8b not what it seems")
     assert cli("ingest", tmp_path / "broken.csv").exit_code == 1
     result = report('[[alert]]\nuse = "refused_files"')

@@ -43,7 +43,13 @@ def gate_workflow(warehouse: str, benchmark: list[str], branch: str) -> str:
     """A GitHub workflow that measures each push to `branch`, and sets each pull request against it."""
     base = [*program(), "--warehouse", warehouse]
     _check_quotable("github", [*base, *benchmark, branch])
-    return _rendered("pull-request", base=shlex.join(base), benchmark=shlex.join(benchmark), branch=branch)
+    return _rendered(
+        "pull-request",
+        address=warehouse,
+        base=shlex.join(base),
+        benchmark=shlex.join(benchmark),
+        branch=branch,
+    )
 
 
 def _check_quotable(scheduler: str, words: Iterable[object]) -> None:
