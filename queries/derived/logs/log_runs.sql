@@ -340,9 +340,11 @@ all_runs AS (
 
 SELECT
     * EXCLUDE (flos_parameters) REPLACE (
-        -- Runs of unknown models are no repeats of each other.
+        -- Runs of unknown models are no repeats of each other, unless they were recorded with one command.
         CASE
-            WHEN model IS NULL THEN CAST(json_merge_patch(coalesce(settings, '{}'), json_object('unnamed_run', run_id)) AS TEXT)
+            WHEN model IS NULL THEN CAST(json_merge_patch(
+                coalesce(settings, '{}'), json_object('unnamed_run', coalesce(left(md5(extra ->> 'command'), 16), run_id))
+            ) AS TEXT)
             ELSE coalesce(settings, '{}')
         END AS settings,
         CAST(json_merge_patch(coalesce(extra, '{}'), json_object('flos_parameters', CAST(flos_parameters AS TEXT))) AS TEXT) AS extra

@@ -77,7 +77,12 @@ class Bar:
                 self.last
                 | {"logged_seconds": mean if elapsed >= 100 and 0.8 * shown < mean < 1.25 * shown else shown}
             ]
-        return self.steps if self.steps[-1] is self.last else [*self.steps, self.last]
+        *earlier, last = self.steps if self.steps[-1] is self.last else [*self.steps, self.last]
+        is_closing = last["step"] == self.total and "wall_time" in last and len(earlier) > 2
+        if is_closing and last["source_line"] > earlier[-1]["source_line"] + 1:
+            # A quick bar shows its last step only when it is closed, after the model is saved.
+            last = {name: last[name] for name in ("step", "source_line")}
+        return [*earlier, last]
 
 
 def plain_bars(blocks: Iterable[bytes]) -> Iterator[tuple[int, Step]]:

@@ -312,6 +312,18 @@ class Splitter:
         if mark.event in ("evaluated", "afterword"):
             self._add_to_run(mark.event, facts)
             return
+        if not own.name and mark.event in ("checkpoint", "evaluation"):
+            # Only where the trainer's own lines cannot say it.
+            is_new = all(said[0] != mark.event for said in self._said)
+            if (
+                run
+                and run.n_steps
+                and not run.ending
+                and is_new
+                and "evaluation" not in run.trainer.marks.values()
+            ):
+                self._event(run, mark, line)
+            return
         if mark.event == "crash" and self._next_traceback_is_harmless:
             self._next_traceback_is_harmless = False
             return

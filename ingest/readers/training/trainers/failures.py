@@ -22,6 +22,8 @@ TRAINER = Trainer(
         *_LITERALS,
         *("slurmstepd", "Out Of Memory", "Traceback (most recent call last)", "Error", "Exception"),
         *("KeyboardInterrupt", "--- Logging error ---", "Run data is saved locally in "),
+        *("aving checkpoint", "aving model", "aved checkpoint", "heckpoint saved", "Writing model shards"),
+        *("valuating", "alidating", "val loss", "val_loss", "eval loss", "alidation loss"),
     ),
     evidence=rf"{_OPENING}(?:Error: {_ON_DEVICE}|OutOfMemoryError: )",
     evidence_literals=_LITERALS,
@@ -40,6 +42,9 @@ TRAINER = Trainer(
         # Only the type is kept: the message may hold anything. A launcher's own error names no cause.
         rf"{_RANK}(?:\w+\.)*(?!ChildFailed|CalledProcess)(?P<failure_reason>{_ERROR})(?:: |\s*$)": "cause",
         r"wandb\S* Run data is saved locally in \S*run-\d{8}_\d{6}-(?P<tracker_id>[\w-]{1,64})": None,
+        # They tell what a slow step was spent on.
+        r"(?i)\bsav(?:ing|ed) (?:model|checkpoint)|\bcheckpoint saved|Writing model shards": "checkpoint",
+        r"(?i)\b(?:evaluating|validating|(?:e?val|validation)[ _]loss)\b": "evaluation",
     },
 )
 

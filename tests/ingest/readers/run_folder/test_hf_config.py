@@ -5,8 +5,10 @@ import pytest
 from ingest.vocabulary.facts import facts
 from ingest.vocabulary.facts.count_models import MODELS, counted
 from ingest.vocabulary.names import canonical
-from tests.support import one, run
-from warehouse.write.load.ingest import IngestError
+from tests.ingest.readers.run_folder.folders import write
+from tests.ingest.readers.training.writers import some
+from tests.support import run, write_rows
+from warehouse import Warehouse
 
 # Attention 2 × 8 × 4 × (2 + 1) = 192 and MLP 3 × 8 × 16 = 384 a layer; the output layer 80.
 TINY = {
@@ -45,69 +47,82 @@ def test_counts_agree_with_the_publishers(name, parameters):
     assert int(row["parameters"]) == pytest.approx(parameters, rel=1e-3)
 
 
-def test_a_config_gives_its_runs_flops(load, warehouse):
-    load([run(model="tiny", seq_len=10)])
-    load(
-        json.dumps(TINY | {"hidden_size": 8.0, "vocab_size": "10"}, indent=2),
-        "tiny/checkpoint-500/config.json",
-    )
-    assert one(warehouse, f"SELECT name, parameters, active_matmul_parameters {OWN}") == ("tiny", 1352, 1232)
-    assert one(warehouse, "SELECT flops_per_token FROM run_metrics") == 6 * 1232 + 6 * 2 * 2 * 4 * 10
+MOE = TINY | {"model_type": "mixtral", "num_local_experts": 4, "num_experts_per_tok": 2}
+# By path: the name that the file states, and the model's.
+NAMED = {
+    "x/config.json": ("meta-llama/Llama-2-7b-hf", "llama2-7b"),
+    "mine/config.json": ("/data/models/base", "mine"),
+    "hub/models--Qwen--Qwen3-8B/snapshots/abc/config.json": (None, "qwen3-8b"),
+    "configs/small_config.json": (None, "small"),
+}
+UNKNOWN = {
+    "hybrid": {"model_type": "nemotron_h"},
+    "multiquery": {"model_type": "mpt", "attn_config": {"attn_type": "multiquery_attention"}},
+}
+FAULTY = [
+    {"hidden_size": "wide"},
+    {"hidden_size": -8},
+    {"num_hidden_layers": None},
+    # Gemma's heads are not its width over their number.
+    {"head_dim": None, "model_type": "gemma3_text"},
+]
+CONFIGS = {
+    "tiny/checkpoint-500/config.json": TINY | {"hidden_size": 8.0, "vocab_size": "10"},
+    "seeing/config.json": {"model_type": "vision", "text_config": MOE},
+    **{path: TINY | {"_name_or_path": stated} for path, (stated, _) in NAMED.items()},
+    **{f"{name}/config.json": TINY | change for name, change in UNKNOWN.items()},
+    **{f"faulty{number}/config.json": TINY | change for number, change in enumerate(FAULTY)},
+}
 
 
-def test_only_the_chosen_experts_are_active(load, warehouse):
-    config = TINY | {"model_type": "mixtral", "num_local_experts": 4, "num_experts_per_tok": 2}
-    load(json.dumps({"model_type": "vision", "text_config": config}), "config.json", set={"model": "moe"})
-    columns = "name, parameters - active_parameters, active_matmul_parameters"
-    assert one(warehouse, f"SELECT {columns} {OWN}") == ("moe", 2 * 2 * 384, 1232 + 2 * 384)
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("configs"), {path: json.dumps(CONFIGS[path]) for path in CONFIGS})
+    write(folder, {"seeing/tunehouse.toml": '[set]\nmodel = "moe"\n'})
+    runs = [
+        run(model="tiny", seq_len=10),
+        *(run(model=name, seq_len=8192) for name in ("mistral-7b", "mistral-7b-v0.1")),
+    ]
+    warehouse = Warehouse(tmp_path_factory.mktemp("warehouse"))
+    result = warehouse.ingest(write_rows(folder / "runs.csv", runs), *(folder / path for path in CONFIGS))
+    flops = dict(warehouse.sql("SELECT model, flops_per_token FROM run_metrics").rows())
+    return result, {model["name"]: model for model in warehouse.sql(OWN).to_dicts()}, flops
 
 
-@pytest.mark.parametrize(
-    ("path", "stated", "name"),
-    [
-        ("x/config.json", "meta-llama/Llama-2-7b-hf", "llama2-7b"),
-        ("mine/config.json", "/data/models/base", "mine"),
-        ("hub/models--Qwen--Qwen3-8B/snapshots/abc/config.json", None, "qwen3-8b"),
-        ("configs/small_config.json", None, "small"),
-    ],
-)
-def test_the_name_comes_from_the_hub_the_file_or_the_folder(load, warehouse, path, stated, name):
-    result = load(json.dumps(TINY | {"_name_or_path": stated}), path)
-    assert one(warehouse, f"SELECT name {OWN}") == name
-    assert any("differs from that of the shipped" in note for note in result.files[0].notes) == (
+def test_a_config_gives_its_runs_flops(loaded):
+    _, models, flops = loaded
+    assert some(models["tiny"], "parameters", "active_matmul_parameters") == (1352, 1232)
+    assert flops["tiny"] == 6 * 1232 + 6 * 2 * 2 * 4 * 10
+
+
+def test_only_the_chosen_experts_are_active(loaded):
+    moe = loaded[1]["moe"]
+    assert moe["parameters"] - moe["active_parameters"] == 2 * 2 * 384
+    assert moe["active_matmul_parameters"] == 1232 + 2 * 384
+
+
+@pytest.mark.parametrize("path", NAMED)
+def test_the_name_comes_from_the_hub_the_file_or_the_folder(loaded, path):
+    result, models, _ = loaded
+    name, (file,) = NAMED[path][1], (file for file in result.files if file.path.endswith(f"/{path}"))
+    assert models[name]["source"] == file.path
+    assert any("differs from that of the shipped" in note for note in file.notes) == (
         name in ("llama2-7b", "qwen3-8b")
     )
 
 
-def test_mistrals_first_release_attends_within_its_window(load, warehouse):
-    load([run(model=name, seq_len=8192) for name in ("mistral-7b", "mistral-7b-v0.1")])
-    whole, windowed = warehouse.sql("SELECT flops_per_token FROM run_metrics ORDER BY model").to_series()
+def test_mistrals_first_release_attends_within_its_window(loaded):
     # A token sees 4,096 keys on average, or 3,072 within a window of 4,096. Each costs 12 × layers × width.
-    assert whole - windowed == pytest.approx(12 * 32 * 4096 * (4096 - 3072))
+    assert loaded[2]["mistral-7b"] - loaded[2]["mistral-7b-v0.1"] == pytest.approx(
+        12 * 32 * 4096 * (4096 - 3072)
+    )
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"model_type": "nemotron_h"},
-        {"model_type": "mpt", "attn_config": {"attn_type": "multiquery_attention"}},
-    ],
-)
-def test_an_unknown_architecture_gets_no_guessed_size(load, warehouse, change):
-    load(json.dumps(TINY | change), "hybrid/config.json")
-    assert one(warehouse, f"SELECT num_layers, parameters, active_matmul_parameters {OWN}") == (2, None, None)
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_an_unknown_architecture_gets_no_guessed_size(loaded, name):
+    assert some(loaded[1][name], "num_layers", "parameters", "active_matmul_parameters") == (2, None, None)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"hidden_size": "wide"},
-        {"hidden_size": -8},
-        {"num_hidden_layers": None},
-        # Gemma's heads are not its width over their number.
-        {"head_dim": None, "model_type": "gemma3_text"},
-    ],
-)
-def test_a_faulty_config_is_refused_by_its_key(load, change):
-    with pytest.raises(IngestError, match=next(iter(change))):
-        load(json.dumps(TINY | change), "m/config.json")
+def test_a_faulty_config_is_refused_by_its_key(loaded):
+    reasons = [why for _, why in sorted(loaded[0].failed.items())]
+    assert [next(iter(change)) in why for change, why in zip(FAULTY, reasons, strict=True)] == [True] * 4

@@ -278,10 +278,11 @@ def test_explain_gives_the_arithmetic(cases, name, sentence):
     assert sentence in cases.warehouse.explain(name)[1]
 
 
-def test_the_explain_command(cli, load, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_the_explain_command(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    load([{"model": "m", "run_name": "twice", "tokens_per_second": rate} for rate in (1, 2)])
-    cli("ingest", write(tmp_path, folder("mine")) / "mine")
+    write(tmp_path, folder("mine") | {"runs.csv": "model,run_name,tokens_per_second\nm,twice,1\nm,twice,2\n"})
+    cli("ingest", "mine", "runs.csv")
     shown = cli("explain", "mine").stdout
     assert "adapter_config.json" in shown
     assert "32,000 tokens ÷ 260.1 s = 123 tokens/s." in shown
@@ -290,6 +291,7 @@ def test_the_explain_command(cli, load, tmp_path, monkeypatch):
     assert (missing.exit_code, "Did you mean mine" in missing.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_run_that_overwrites_its_folder_is_another_and_each_keeps_its_files(warehouse, tmp_path):
     root = tmp_path / "in"
     warehouse.ingest(write(root, folder("out")))
@@ -301,6 +303,7 @@ def test_a_run_that_overwrites_its_folder_is_another_and_each_keeps_its_files(wa
     assert warehouse.sql(sql).rows() == [(64, "16", 200.5), (128, "8", 260.1234)]
 
 
+@pytest.mark.slow
 def test_any_part_of_a_folder_at_any_moment_gives_no_run_twice(warehouse, tmp_path):
     """Forty runs with one seed. Each file arrives in one of three ingests, and a log may be cut until the last."""
     chance, rounds = random.Random(0), [{}, {}, {}]
@@ -323,10 +326,3 @@ def test_any_part_of_a_folder_at_any_moment_gives_no_run_twice(warehouse, tmp_pa
     assert sorted(runs.drop("run_id").rows()) == sorted((f"run{number}", "tiny", 5) for number in range(40))
     # A log that could not yet be placed was a run of its own, and the older id of the two stays.
     assert len(ids[0] - set(runs["run_id"])) < 8
-
-
-def test_sweeps_with_the_same_names_keep_their_own_files(warehouse):
-    sweeps = ("trainer", "trl", "axolotl", "llamafactory", "swift")
-    warehouse.ingest(*(FIXTURES / "sweeps" / name for name in sweeps))
-    sql = "SELECT list(DISTINCT regexp_extract(path, '/sweeps/([a-z]+)/', 1)) FROM stored.log_members GROUP BY run_id"
-    assert sorted(warehouse.sql(sql).to_series().to_list()) == sorted([[name] for name in sweeps] * 7)

@@ -8,6 +8,8 @@ import pytest
 from tests.support import FIXTURES
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 SWEEPS = FIXTURES / "sweeps"
 FRAMEWORKS = {
     "trainer": "transformers",
@@ -54,17 +56,25 @@ def runs_of(warehouse):
     ).to_dicts()
 
 
-@pytest.fixture(scope="module", params=FRAMEWORKS)
-def sweep(request, tmp_path_factory):
-    warehouse = Warehouse(tmp_path_factory.mktemp("sweep"))
-    result = warehouse.ingest(SWEEPS / request.param)
+def in_sweep(runs, name):
+    return [run for run in runs if any(f"/sweeps/{name}/" in str(path) for path in run["paths"])]
+
+
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    warehouse = Warehouse(tmp_path_factory.mktemp("sweeps"))
+    result = warehouse.ingest(*(SWEEPS / name for name in FRAMEWORKS))
     assert not result.failed and not any(file.problems or file.rows_rejected for file in result.files)
-    return request.param, warehouse
+    return warehouse, runs_of(warehouse)
 
 
-def test_each_run_once_with_its_facts_and_its_rate(sweep):
-    name, warehouse = sweep
-    runs, truth = runs_of(warehouse), truth_of(name)
+def test_sweeps_with_the_same_names_keep_their_own_files(sweeps):
+    assert sum(len(in_sweep(sweeps[1], name)) for name in FRAMEWORKS) == len(sweeps[1])
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_each_run_once_with_its_facts_and_its_rate(sweeps, name):
+    runs, truth = in_sweep(sweeps[1], name), truth_of(name)
     assert len(runs) == len(truth)
     for folder, expected in truth.items():
         own = (f"/outputs/{folder}/", f"/logs/{folder}.log")
@@ -86,25 +96,32 @@ def test_each_run_once_with_its_facts_and_its_rate(sweep):
             assert counted == pytest.approx(expected["tokens_per_second"], rel=0.05), folder
 
 
-def test_the_questions_answer(sweep):
-    name, warehouse = sweep
-    ran = [run for run in truth_of(name).values() if not run["failed"]]
+def test_each_sweep_gives_the_timed_cost_of_checkpointing(sweeps):
+    warehouse, runs = sweeps
+    pairs = warehouse.query(
+        "compare_pairs",
+        axis="gradient_checkpointing",
+        baseline="false",
+        candidate="true",
+        metric="samples_per_second",
+    )
+    # Runs of unnamed models are not paired.
+    for name in FRAMEWORKS.keys() - {"defaults", "deepspeed"}:
+        own = [run["run_id"] for run in in_sweep(runs, name)]
+        (ratio,) = pairs.filter(pairs["candidate_run_id"].is_in(own))["ratio"]
+        rates = {folder: run["samples_per_second"] for folder, run in truth_of(name).items()}
+        timed = rates["full-checkpointing"] / median([rates["full"], rates["full-again"]])
+        assert ratio == pytest.approx(timed, rel=0.05), name
+
+
+def test_the_fastest_run_and_the_largest_batch(sweeps):
+    warehouse = sweeps[0]
+    ran = [run for name in FRAMEWORKS for run in truth_of(name).values() if not run["failed"]]
     fastest = warehouse.query("fastest", metric="samples_per_second")
     assert fastest["value"].max() == pytest.approx(max(run["samples_per_second"] for run in ran), rel=0.05)
-    assert warehouse.query("fastest").height
     largest = warehouse.query("max_batch")
     assert largest["max_batch_size"].max() == max(run["per_device_batch_size"] for run in ran)
-    if name in ("defaults", "deepspeed"):
-        return  # Runs of unnamed models are not paired.
-    (pair,) = warehouse.query(
-        "compare", axis="gradient_checkpointing", baseline="false", candidate="true"
-    ).to_dicts()
-    rates = {folder: run["samples_per_second"] for folder, run in truth_of(name).items()}
-    timed = rates["full-checkpointing"] / median([rates["full"], rates["full-again"]])
-    assert pair["median_ratio"] == pytest.approx(timed, rel=0.05)
-    # The others crashed before any file had their GPU count or their optimizer, which a sweep holds fixed.
-    if name in ("swift", "axolotl", "torchtune"):
-        assert largest["first_failed_batch_size"].drop_nulls().to_list() == [8]
+    assert set(largest["first_failed_batch_size"].drop_nulls()) == {8}
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Synthetic records of trackers: GPUs, other trainers, damage. Real ones are in test_real_sweeps.py."""
 
 import json
+import re
 import shutil
 import sqlite3
 import zlib
+from contextlib import closing
 
 import pytest
 
@@ -40,14 +42,14 @@ def summary(runtime, samples_per_second):
     return field(3, items(1, closing | {"train_samples_per_second": samples_per_second}))
 
 
-def readings(time, *cards):
+def readings(time, *cards, **more):
     names = ("gpu", "powerWatts", "memoryAllocatedBytes")
     values = {
         f"gpu.{n}.{name}": value
         for n, card in enumerate(cards)
         for name, value in zip(names, card, strict=True)
     }
-    return field(7, field(2, field(1, START + time)), items(3, values))
+    return field(7, field(2, field(1, START + time)), items(3, values | more))
 
 
 def console(text):
@@ -70,6 +72,20 @@ ON_GPUS = [
     summary(130, 4.923),  # 40 steps of 16 samples.
     leaving(0),
 ]
+
+
+def on_a_shared_host(name, seconds, more):
+    """A run on one GPU, beside a job that fills the other."""
+    samples = readings(100, (90, 300, 20 * GIB), (99, 690, 78 * GIB), **more)
+    return [
+        *opening(name, arguments(f"acme/{name}")),
+        samples,
+        *history(seconds),
+        summary(40 * seconds, 8 / seconds),
+        leaving(0),
+    ]
+
+
 ONLINE = "wandb/run-20250615_150640-online/files"
 EXPORT = """\
 "Name","State","Created","Runtime","ID","GPU Type","GPU Count","_name_or_path","per_device_train_batch_size",\
@@ -152,6 +168,14 @@ FILES = {
         [*opening("before", arguments("acme/before")), *history(9, START - 500), leaving(0)]
     ),
     "wandb_export.csv": EXPORT.encode(),
+    # As a spreadsheet saves it again.
+    "resaved.csv": b"Runtime;Name;bf16;per_device_train_batch_size;train_runtime;train_samples_per_second;train_loss;"
+    b"_name_or_path\r\n999;a;TRUE;4;200,5;4,25;1,3;acme/resaved\r\n",
+    "shared.wandb": wandb_log(on_a_shared_host("shared", 3, {})),
+    "tied.wandb": wandb_log(on_a_shared_host("tied", 4, {"gpu.process.0.gpu": 90})),
+    "stopped.wandb": wandb_log(
+        [*opening("stopped", arguments("acme/stopped") | {"max_steps": 100}), *history(6), leaving(255)]
+    ),
     **{f"{ONLINE}/{name}": text.encode() for name, text in ONLINE_FILES.items()},
     **{f"wandb/latest-run/files/{name}": text.encode() for name, text in ONLINE_FILES.items()},
 }
@@ -178,7 +202,17 @@ EXPECTED = {
     "acme/first-cell": {"step_seconds": 3, "micro_batch_size": 4, "is_valid": True},
     "acme/second-cell": {"step_seconds": 5, "micro_batch_size": 8, "is_valid": True},
     "acme/before": {"step_seconds": 9, "is_valid": True},
-    "acme/growing": {"step_seconds": 7, "is_valid": True},
+    "acme/growing": {
+        **{"step_seconds": 7, "is_valid": True},
+        "problem": "it has no end after step 30, so it was killed or is still running",
+    },
+    "acme/stopped": {"step_seconds": 6, "is_valid": True, "problem": "it was interrupted at step 40 of 100"},
+    "acme/shared": {
+        **{"num_gpus": 1, "peak_memory_gib": None, "gpu_power_avg_watts": None},
+        "problem": "2 GPUs of its host were at work, and no file says which are its own",
+    },
+    "acme/tied": {"num_gpus": 1, "peak_memory_gib": 20, "gpu_power_avg_watts": 300, "problem": None},
+    "acme/resaved": {"run_name": "a", "dtype": "bf16", "runtime_seconds": 200.5, "samples_per_second": 4.25},
     "acme/online": {"gpu_model": "T4", "num_gpus": 1, "samples_per_second": 4, "runtime_seconds": 80},
     "acme/exported": {
         "gpu_model": "L40S",
@@ -207,33 +241,19 @@ def test_the_record_of_an_unknown_loop_is_skipped(loaded):
     assert sum("no training metrics of a known trainer" in why for why in result.skipped.values()) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("run.wandb", wandb_log(opening("e3", arguments("acme/exported-going")))),
-        ("early.csv", b"Name,State,ID,per_device_train_batch_size\nc,running,e3,2\n"),
-    ],
-    ids=["log", "export"],
-)
-def test_a_config_alone_is_no_run_and_is_reported(warehouse, tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    (file,) = warehouse.ingest(tmp_path / name).files
-    assert any("neither a metric nor a known end: 1." in note for note in file.notes)
+@pytest.mark.slow
+def test_a_config_alone_is_no_run_and_is_reported(warehouse, tmp_path):
+    (tmp_path / "run.wandb").write_bytes(wandb_log(opening("e3", arguments("acme/exported-going"))))
+    (tmp_path / "early.csv").write_text("Name,State,ID,per_device_train_batch_size\nb,running,e2,8\n")
+    files = warehouse.ingest(tmp_path / "run.wandb", tmp_path / "early.csv").files
+    assert ["neither a metric nor a known end: 1." in " ".join(file.notes) for file in files] == [True, True]
     assert warehouse.sql("FROM runs").is_empty()
     (tmp_path / "later.csv").write_text(EXPORT)
     warehouse.ingest(tmp_path / "later.csv")
     assert sorted(warehouse.sql("FROM runs")["run_name"]) == ["a", "b", "c", "online"]
 
 
-def test_an_export_that_a_spreadsheet_saved_again(load, warehouse):
-    load(
-        "Runtime;Name;bf16;per_device_train_batch_size;train_runtime;train_samples_per_second;train_loss\r\n"
-        "999;a;TRUE;4;200,5;4,25;1,3\r\n"
-    )
-    columns = "run_name, dtype, runtime_seconds, samples_per_second"
-    assert warehouse.sql(f"SELECT {columns} FROM runs").rows() == [("a", "bf16", 200.5, 4.25)]
-
-
+@pytest.mark.slow
 def test_damage_ends_the_reading_and_is_reported(warehouse, tmp_path):
     (real,) = (FIXTURES / "sweeps/trl/outputs/full/runs").glob("*/*")
     events, log = bytearray(real.read_bytes()), bytearray(wandb_log(ON_GPUS))
@@ -248,6 +268,7 @@ def test_damage_ends_the_reading_and_is_reported(warehouse, tmp_path):
     assert sorted(warehouse.sql("SELECT round(step_seconds) AS s FROM runs")["s"]) == [1, 2]
 
 
+@pytest.mark.slow
 def test_mlflow_is_read_while_it_is_open_and_is_left_unchanged(warehouse, tmp_path):
     database = shutil.copy(FIXTURES / "sweeps/trl/mlflow.db", tmp_path / "a store?.db")
     writer = sqlite3.connect(database, isolation_level=None)
@@ -264,3 +285,26 @@ def test_mlflow_is_read_while_it_is_open_and_is_left_unchanged(warehouse, tmp_pa
     assert database.read_bytes() == before
     assert warehouse.sql("SELECT gpu_power_avg_watts, peak_memory_gib FROM runs").rows() == [(400, 20)]
     writer.close()
+
+
+@pytest.mark.slow
+def test_a_run_that_is_deleted_in_mlflow_goes_and_one_that_is_restored_comes_back(warehouse, tmp_path):
+    folder = tmp_path / "in"
+    shutil.copytree(FIXTURES / "cases/no_flags/mlruns_rocm_crash", folder / "files")
+    shutil.copytree(FIXTURES / "cases/no_flags/eval_time_in_rate", folder / "database")
+    (meta,) = folder.rglob("meta.yaml")
+
+    def runs_after(stage, is_trashed=False):
+        meta.write_text(re.sub("active|deleted", "active" if is_trashed else stage, meta.read_text()))
+        if is_trashed:
+            shutil.move(folder / "files/mlruns/0", folder / "files/mlruns/.trash/0")
+        with closing(sqlite3.connect(folder / "database/mlflow.db")) as database, database:
+            database.execute("UPDATE runs SET lifecycle_stage = ?", [stage])
+        warehouse.ingest(folder)
+        return warehouse.sql("SELECT run_id FROM runs UNION SELECT run_id FROM events ORDER BY 1").rows()
+
+    before = runs_after("active")
+    assert len(before) == 2
+    assert runs_after("deleted") == []
+    assert runs_after("active") == before
+    assert runs_after("deleted", is_trashed=True) == []

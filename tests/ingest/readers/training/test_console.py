@@ -429,6 +429,7 @@ def test_keys_reach_no_table_and_no_message(cases):
             )
 
 
+@pytest.mark.slow
 def test_a_log_is_read_the_same_in_many_blocks(tmp_path, monkeypatch):
     logs.write_log(tmp_path / "big.log", 300_000)
     whole = Folder(tmp_path / "whole", tmp_path / "big.log")

@@ -3,6 +3,8 @@
 import random
 import re
 
+import pytest
+
 from tests.ingest.readers.training import test_console, test_elastic
 from tests.ingest.readers.training.writers import Cases
 from tests.support import FIXTURES
@@ -77,5 +79,6 @@ def check(folder, seed, count):
     assert cases.warehouse.sql(wrong).rows() == []
 
 
+@pytest.mark.slow
 def test_damaged_files(tmp_path):
     check(tmp_path, seed=0, count=120)

@@ -104,6 +104,7 @@ def test_without_it_an_error_is_no_gpu(cases):
     assert cases.run("half_n2")["num_gpus"] is None
 
 
+@pytest.mark.slow
 def test_it_may_come_later_and_go_again(warehouse, cli):
     folder = FOLDERS / "mlperf_systems_file"
     warehouse.ingest(folder / "results")

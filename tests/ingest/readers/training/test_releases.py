@@ -181,10 +181,12 @@ def test_a_ramp_is_no_stall(cases):
     assert cases.run("maxtext_ramp")["run_id"] not in cases.warehouse.query("stalls")["run_id"]
 
 
+@pytest.mark.slow
 def test_mfu_is_of_the_quantized_peak_and_each_precision_a_configuration(warehouse):
-    warehouse.ingest(LOGS / "maxtext_te_fp8_ds.log", set={"gpu_model": "H100"})
-    assert warehouse.sql("SELECT dtype, round(mfu_pct, 1) FROM run_metrics").row() == ("fp8-ds", 42.6)
-    warehouse.ingest(
-        *(LOGS / f"megatron_{name}.log" for name in ("fp4", "bf16", "mxfp8")), set={"model": "m"}
-    )
-    assert warehouse.sql("SELECT n_runs FROM configs WHERE model = 'm'").rows() == [(1,)] * 3
+    logs = ("maxtext_te_fp8_ds", "megatron_fp4", "megatron_bf16", "megatron_mxfp8")
+    warehouse.ingest(*(LOGS / f"{name}.log" for name in logs), set={"gpu_model": "H100", "model": "m"})
+    configs = warehouse.sql(
+        "SELECT framework, dtype, round(mfu_pct, 1), n_runs FROM configs ORDER BY ALL"
+    ).rows()
+    assert configs[0] == ("maxtext", "fp8-ds", 42.6, 1)
+    assert [config[3] for config in configs[1:]] == [1] * 3

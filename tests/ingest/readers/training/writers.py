@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from warehouse import Warehouse
 
@@ -132,13 +133,23 @@ class Cases:
     def load(self, root, path):
         self.warehouse = Warehouse(root)
         self.result = self.warehouse.ingest(path)
-        sql = (
-            "SELECT * FROM {} JOIN (SELECT source_id, path FROM sources) USING (source_id) ORDER BY path, {}"
-        )
-        self._runs = self.warehouse.sql(sql.format("run_metrics", "source_line")).to_dicts()
-        self._steps = self.warehouse.sql("FROM steps ORDER BY source_line, step").to_dicts()
-        self._events = self.warehouse.sql("FROM events ORDER BY event_number").to_dicts()
-        self._goodput = self.warehouse.sql("FROM goodput").to_dicts()
+
+    @cached_property
+    def _runs(self):
+        sql = "FROM run_metrics JOIN (SELECT source_id, path FROM sources) USING (source_id) ORDER BY path, source_line"
+        return self.warehouse.sql(sql).to_dicts()
+
+    @cached_property
+    def _steps(self):
+        return self.warehouse.sql("FROM steps ORDER BY source_line, step").to_dicts()
+
+    @cached_property
+    def _events(self):
+        return self.warehouse.sql("FROM events ORDER BY event_number").to_dicts()
+
+    @cached_property
+    def _goodput(self):
+        return self.warehouse.sql("FROM goodput").to_dicts()
 
     def runs(self, name):
         return [run for run in self._runs if f"/{name}" in run["path"]]
@@ -148,7 +159,8 @@ class Cases:
         return run
 
     def _of(self, rows, name):
-        return [row for row in rows if row["run_id"] == self.run(name)["run_id"]]
+        run_id = self.run(name)["run_id"]
+        return [row for row in rows if row["run_id"] == run_id]
 
     def steps(self, name):
         return self._of(self._steps, name)

@@ -1,0 +1,191 @@
+"""A run's rate, GPUs and outcome, where its files could mislead. Each case is a project of its own."""
+
+import json
+
+import pytest
+
+from tests.ingest.readers.run_folder.folders import SHAPE, arguments, bar, console, folder, results, write
+from tests.ingest.readers.training.expected import assert_has
+from tests.ingest.readers.training.writers import OOM, Folder, at, hf_header, hf_steps, hf_summary
+
+# Llama 3 8B without its embedding, and LoRA of rank 16 on q_proj and v_proj in 32 layers.
+BASE, ADAPTER = 8_030_261_248 - 128_256 * 4096, 16 * 32 * (4096 + 4096 + 4096 + 1024)
+LORA = {"base_model_name_or_path": "meta-llama/Meta-Llama-3-8B", "peft_type": "LORA", "r": 16}
+IN_THE_LOOP = 'Traceback (most recent call last):\n  File "trainer.py", line 9, in _inner_training_loop\n'
+SHARD_DOUBT = "its tokens come from total_flos, which is too low if Accelerate's config switched on FSDP"
+SMI = "|   0  NVIDIA A100-SXM4-80GB          On  | 00000000:07:00.0 Off |    0 |\n"
+
+
+def saved(seconds, gpus=1, replicas=None, flos=0, count=None, card="", lora=None, closing=None, **changes):
+    """40 steps of 8 samples a replica and at most 1,024 tokens. `count` is a counter's key and its rise in a step."""
+    history = [
+        {"loss": 2, "step": step} | ({count[0]: count[1] * step} if count else {}) for step in (20, 40)
+    ]
+    last = results(seconds, 2.25, 8 * (replicas or gpus)) | {"step": 40, "total_flos": flos} | (closing or {})
+    return {
+        "out/trainer_state.json": json.dumps(
+            {"global_step": 40, "max_steps": 40, "log_history": [*history, last]}
+        ),
+        "out/training_args.bin": arguments("out", gpus, **{"max_length": 1024} | changes),
+        "out/adapter_config.json": json.dumps(LORA | {"target_modules": ["q_proj", "v_proj"]} | (lora or {})),
+        "out/README.md": f"---\nlibrary_name: peft\n---\n{card}\n",
+    }
+
+
+def flos(sample_tokens, gpus=1, parameters=BASE + ADAPTER):
+    return 6.0 * parameters * sample_tokens * 40 * 8 * gpus
+
+
+def evaluated(text, after):
+    """An evaluation of 100 s after a step, printed by two nodes. The bar's clock goes on meanwhile."""
+    scores = "{'eval_loss': 1.5, 'eval_runtime': 100.0, 'epoch': 0.5}\n"
+    for step in range(40, after, -1):
+        text = text.replace(bar(step, 60 + 5 * step), bar(step, 160 + 5 * step))
+    return text.replace(
+        bar(after + 1, 165 + 5 * after), "\n" + 2 * scores + bar(after + 1, 165 + 5 * after), 1
+    )
+
+
+def stamped(lines):
+    return "".join(f"{at(2.25 * number):%Y-%m-%dT%H:%M:%S.%f}Z {line}\n" for number, line in enumerate(lines))
+
+
+TP, RING = {"parallelism_config": {"tp_size": 2}}, {"parallelism_config": {"cp_size": 2}}
+SEEN = ("num_input_tokens_seen", 4000)
+NOMINAL = {"tokens_basis": "nominal", "num_tokens": None}
+CASES = {
+    "flos": (
+        saved(101, flos=flos(300)),
+        {"num_tokens": 96_000, "tokens_per_second": 96_000 / 101, "problem": None},
+    ),
+    "flos_saved_head": (
+        saved(102, flos=flos(300, 1, BASE + ADAPTER + 128_256 * 4096), lora={"modules_to_save": ["lm_head"]}),
+        {"num_tokens": 96_000},
+    ),
+    "flos_own_shape": (
+        {
+            "out/config.json": json.dumps(SHAPE),
+            "out/train_results.json": json.dumps(results(103) | {"total_flos": flos(50, 1, 1272)}),
+        },
+        {"model": None, "tokens_per_second": 16_000 / 103},
+    ),
+    "flos_of_zero3": (saved(104, 8, flos=flos(300, 8, 1e7), deepspeed="config.json"), NOMINAL),
+    "flos_of_a_shard": (saved(105, 8, flos=flos(800, 8) / 8, fsdp=["full_shard"]), NOMINAL),
+    "flos_too_long": (saved(106, flos=flos(2000)), NOMINAL),
+    "flos_of_no_shard": (saved(107, 8, flos=flos(800, 8)), {"num_tokens": 2_048_000, "problem": None}),
+    "flos_perhaps_of_a_shard": (
+        saved(108, 2, flos=flos(100, 2)),
+        {"num_tokens": 64_000, "problem": SHARD_DOUBT},
+    ),
+    "trl_new": (
+        saved(109, 2, 1, count=("num_tokens", 4000), card="- TRL: 1.13.0", **TP),
+        {"num_tokens": 160_000},
+    ),
+    "trl_old": (
+        saved(110, 2, 1, count=("num_tokens", 4000), card="- TRL: 1.12.0", **TP),
+        {"num_tokens": 80_000},
+    ),
+    "trl_unknown": (saved(111, 2, 1, count=("num_tokens", 4000), **TP), NOMINAL),
+    "ring_old": (saved(112, 2, 1, count=SEEN, card="- Transformers 5.2.0", **RING), {"num_tokens": 80_000}),
+    "ring_new": (saved(113, 2, 1, count=SEEN, card="- Transformers 5.3.0", **RING), {"num_tokens": 160_000}),
+    "dpo_nominal": (saved(114, precompute_ref_log_probs=False), {"tokens_per_second": 320 * 2 * 1024 / 114}),
+    "rates_disagree": (
+        saved(115, 8, 3),
+        {"num_gpus": 8, "problem": "it has 8 GPUs, but the batch size suggests 3"},
+    ),
+    # 1,100 samples in 5 steps: 7 or 8 replicas of 32.
+    "short_epoch_alone": (
+        {
+            "train_results.json": json.dumps(results(50, 2.25, 220) | {"epoch": 8}),
+            "tunehouse.toml": "[set]\nmicro_batch_size = 4\ngrad_accum = 8\n",
+        },
+        {"num_gpus": None},
+    ),
+    # Its samples/s counts the examples, of which a pack holds three.
+    "packed_by_the_sampler": (
+        saved(116, 1, 3, sample_packing=True)
+        | {"job.yaml": "base_model: m\nsequence_len: 1024\noutput_dir: out\n"},
+        {"samples_per_second": 320 / 116, "tokens_per_second": 320 * 1024 / 116, "problem": None},
+    ),
+    "evaluation_in_steps": (
+        {"a.log": evaluated(console(360.5, 11.0), 20)},
+        {"step_seconds": 5, "problem": None},
+    ),
+    "evaluation_in_bar": ({"a.log": evaluated(console(361.5, is_logged=False), 23)}, {"step_seconds": 5}),
+    "oom_after_the_summary": (
+        {"a.log": hf_steps(12) + hf_summary(51, loss=12) + OOM},
+        {"outcome": "ran", "problem": "it ran out of memory after its training had ended"},
+    ),
+    "oom_in_the_next_training": (
+        {"a.log": hf_steps(13) + hf_summary(52, loss=13) + IN_THE_LOOP + OOM},
+        {"outcome": "ran", "problem": None},
+        {"outcome_reason": "out of memory"},
+    ),
+    "oom_after_another_bar": (
+        {"a.log": bar(9, 90, 10) + bar(10, 100, 10) + "\n" + bar(0, 0) + "\n" + IN_THE_LOOP + OOM},
+        {"outcome_reason": "out of memory", "step_seconds": None},
+    ),
+    "killed": (
+        {"a.log": hf_header() + "Total optimization steps = 40\n" + console(loss=14.0, last=25)},
+        {
+            "outcome": "ran",
+            "problem": "it has no end after step 25 of 40, so it was killed or is still running",
+        },
+    ),
+    "named_gpu": ({"a.log": SMI + hf_steps(15)}, {"gpu_model": "A100-SXM-80GB"}),
+    "two_named_gpus": ({"a.log": SMI + "GPU 1: Tesla T4\n" + hf_steps(16)}, {"gpu_model": None}),
+    "stamped": (
+        {
+            "a.log": stamped(
+                [
+                    *(bar(step, 2 * step)[1:] for step in range(1, 9)),
+                    *IN_THE_LOOP.splitlines(),
+                    "KeyboardInterrupt",
+                ]
+            )
+        },
+        {"step_seconds": 2.25, "problem": "it was interrupted at step 8 of 40"},
+    ),
+    "torchtune_tensor_parallel": (
+        {
+            "out/torchtune_config.yaml": "checkpointer: {}\nmetric_logger: {}\nmodel: {}\ntensor_parallel_dim: 4\n",
+            "out/logs/log_1.txt": "".join(
+                f"Step {n} | loss:2.{n} tokens_per_second_per_gpu:4000 \n" for n in (1, 2, 3)
+            ),
+        },
+        {"tokens_per_second_per_gpu": 1000},
+    ),
+}
+# One of two runs that differ in a switch has lost its log.
+MIXED = {
+    **folder("plain", 262.25, 17.0, max_length=77),
+    "plain.log": console(262.25, 17.0),
+    **folder("checkpointed", 300.25, 18.0, max_length=77, gradient_checkpointing=True),
+    **folder("plain_again", 263.25, 19.0, max_length=77),
+}
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    root = tmp_path_factory.mktemp("rates")
+    for name, (files, *_) in (CASES | {"mixed": [MIXED]}).items():
+        write(root / "in" / name / "a/b/c/d/project", files)
+    return Folder(root / "warehouse", root / "in")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_what_its_runs_have(cases, name):
+    for run, expected in zip(cases.runs(f"in/{name}/"), CASES[name][1:], strict=True):
+        assert_has(run, expected)
+
+
+def test_explain_shows_how_the_tokens_were_counted(cases):
+    notes = cases.warehouse.explain(cases.run("in/flos/")["run_id"])[1]
+    assert f"(6 × {BASE + ADAPTER:,} parameters outside the embedding) = 96,000 tokens" in " ".join(notes)
+
+
+def test_a_steady_rate_is_neither_paired_nor_pooled_with_a_whole_runs(cases):
+    (row,) = cases.warehouse.query("compare", axis="gradient_checkpointing", seq_len=77).to_dicts()
+    assert (row["n_pairs"], row["n_mixed_timing"]) == (0, 1)
+    sql = "SELECT tokens_per_second, n_measured, rate_basis FROM configs WHERE seq_len = 77 AND n_runs = 2"
+    assert cases.warehouse.sql(sql).rows() == [(160, 1, "steady state")]
