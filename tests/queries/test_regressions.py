@@ -75,6 +75,9 @@ ROWS = [
     *commit("aside", "d" * 7, 10, 1000, "main"),
     *commit("aside", "e" * 7, 11, 800, "feature"),
     *commit("aside", "f" * 7, 12, 1001, "main"),
+    *commit("two-prs", "2" * 7, 10, 1000, "main"),
+    *commit("two-prs", "3" * 7, 11, 500, "one"),
+    *commit("two-prs", "4" * 7, 12, 800, "other"),
     *runs("undated", None, 1000, git_commit="9999999"),
     *runs("undated", None, 600, git_commit="1111111"),
     *runs("ingested", None, 800, 600),
@@ -125,6 +128,7 @@ def asked(cases):
         ("commits", [("confirmed", "ccccccc", "bbbbbbb", True)]),
         ("branches", [("confirmed", "main", "feature", True)]),
         ("aside", [("confirmed", "ddddddd", "eeeeeee", False)]),
+        ("two-prs", [("confirmed", "2222222", "4444444", True), ("confirmed", "2222222", "3333333", False)]),
         ("undated", [("unconfirmed", "9999999", "1111111", True)]),
     ],
 )

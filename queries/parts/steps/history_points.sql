@@ -133,13 +133,15 @@ points AS (
         dtype, is_published
 ),
 
--- Versions that run side by side each have a line of their own. So has a branch that the main one went on without.
+-- Versions that run side by side each have a line of their own. So has a branch that the history went on without.
 lined AS (
     SELECT
         *,
         direction * ln(value) AS level,
-        coalesce(git_branch IS NOT NULL AND first_turn > first_value(first_turn) OVER main_first
-        AND first_turn < first_value(last_turn) OVER main_first, false) AS is_aside,
+        coalesce(git_branch IS NOT NULL AND first_turn > first_value(first_turn) OVER main_first AND (
+            first_turn < first_value(last_turn) OVER main_first
+            OR (first_value(git_branch) OVER main_first IN ('main', 'master') AND last_turn < max(turn) OVER (PARTITION BY series))
+        ), false) AS is_aside,
         label = first_value(label) OVER (PARTITION BY series ORDER BY turn DESC) AS is_newest,
         has_run AND (value IS NOT NULL OR count(value) OVER (PARTITION BY series) = 0) AS is_baseline
     FROM (

@@ -47,6 +47,8 @@ ROWS = [
     *commits("single", [], [], 1000, [], 920),
     *commits("mended", [], [], thrice(1000), thrice(500), thrice(1010)),
     *commits("main-fell", thrice(1000), thrice(1000), thrice(800), [], thrice(800)),
+    *commits("edited", [], thrice(1000), [], [], thrice(800)),
+    *commits("edited", [], [], thrice(800), [], [], git_dirty="true"),
     *commits("bad-machine", [], [], thrice(1000), [], [1000, 1000, 600]),
     *commits("faster", [], [], thrice(1000), [], thrice(1200)),
     *commits("breaks", [], [], 1000, [], [None, None]),
@@ -69,7 +71,7 @@ SIDES = ("--baseline", "git_branch=main", "--candidate", "git_branch=pr")
 def cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate")
     warehouse = Warehouse(folder / "warehouse")
-    warehouse.ingest(write_rows(folder / "runs.csv", ROWS))
+    warehouse.ingest(write_rows(folder / "runs.csv", ROWS), map={"git_dirty": "extra"})
     return warehouse
 
 
@@ -90,6 +92,7 @@ def gate(cli, cases):
         ("single", [("slower", -8, False)]),
         ("mended", [("same", 1, None)]),
         ("main-fell", [("same", 0, None)]),
+        ("edited", [("slower", -20, True)]),
         ("bad-machine", [("same", 0, None)]),
         ("faster", [("faster", 20, True)]),
         ("breaks", [("now fails", None, True)]),

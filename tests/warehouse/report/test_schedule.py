@@ -91,7 +91,12 @@ def test_systemd_reads_the_units_and_the_command(schedule, tmp_path):
 
 def test_actionlint_accepts_the_workflows(schedule, cli):
     gate = cli(
-        "schedule", "pull-request", "--benchmark", "python train.py --name 'a b'", "--warehouse", "s3://perf/data"
+        "schedule",
+        "pull-request",
+        "--benchmark",
+        "python train.py --name 'a b'",
+        "--warehouse",
+        "s3://perf/data",
     )
     assert "AWS_REGION: ${{ secrets.AWS_REGION }}" in gate.stdout
     for workflow in (schedule("github"), gate.stdout):

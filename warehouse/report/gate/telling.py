@@ -24,7 +24,7 @@ def summary(rows: list[Record], baseline: str, candidate: str, threshold_pct: fl
     compared = counted(sum(map(is_compared, rows)), "configuration")
     if not (worse := [row for row in rows if row["is_worse"]]):
         return rounded(
-            f"Passed: {candidate} is worse than {baseline} by {threshold_pct:g}% in none of {compared}."
+            f"Passed: {candidate} is not {threshold_pct:g}% worse than {baseline} ({compared} compared)."
         )
     confirmed = sum(bool(row["is_confirmed"]) for row in worse)
     certainty = (
