@@ -54,6 +54,7 @@ _OF_A_MODEL = re.compile(
     r"fwd|bwd|single|multi|one|two|compile)_?(token|pass)$"
 )
 _SAMPLE_NAME = re.compile(rf"(^|_)({_OF_SAMPLES})$")
+_REPLY_NAME = re.compile(r"response|completion|answer|prediction|generated_text|chosen|rejected")
 _NO_SECRET = re.compile(r"(?i)|true|false|none|null|nan|yes|no|pass(ed)?|fail(ed)?|\[withheld\]")
 _FIGURE = re.compile(r"[-+]?[\d.,]{1,11}(\.\d+)?([eE][-+]?\d+)?( ?(%|[kKMB]|m?s))?")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=%]{20,}")
@@ -123,12 +124,15 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def is_private(name: str, value: str) -> bool:
-    """Whether a named value is a secret, or the text of a sample. One word may be a setting's value.
+    """Whether a named value is a secret, or the text of a sample. A prompt of one word may be a setting.
 
     >>> is_private("prompt", "Who am I?"), is_private("prompt", "short")
     (True, False)
     """
-    is_text = " " in value or not value.isascii() or len(value) > 40
+    is_reply = _REPLY_NAME.fullmatch(_words(name)) and not (
+        _NO_SECRET.fullmatch(value) or _FIGURE.fullmatch(value)
+    )
+    is_text = is_reply or " " in value or not value.isascii() or len(value) > 40
     return is_secret(name, value) or bool(is_text and _SAMPLE_NAME.search(_words(name)))
 
 

@@ -55,7 +55,8 @@ def test_names_tell_secrets_and_samples_from_settings():
         "HF_TOKEN_2": "x",
         "apiKey": "x",
         "system_prompt": "Be brief.",
-        "response": "你好",
+        "question": "你好",
+        "response": "Paris",
     }
     public = {
         "pass": "true",
