@@ -19,6 +19,8 @@ from ingest.records import Piece, Reader
 from ingest.vocabulary.names import name_key, spellings
 
 _KIND = "notebooks without training"
+# The widget shows whole seconds.
+_FEWEST_SECONDS = 20
 _CLOCK = r"(?:\d{1,4}:)?\d\d:\d\d"
 # Trainer's bar in a notebook. That of an evaluation names no epoch.
 _WIDGET = re.compile(
@@ -116,7 +118,7 @@ def _as_console(widget: re.Match[str], page: str, is_resumed: bool) -> str:
     lines.append(FACTS + json.dumps({"last_step": done}))
     if is_resumed:
         lines.append(f"Continuing training from global step {max((first or 1) - 1, 1)}")
-    if first and elapsed and done > first:
+    if first and elapsed >= _FEWEST_SECONDS and done > first:
         pace = f"00:00, {elapsed / (done - first):.3f}s/it"
         for step, seconds in ((first, 0), (done, elapsed)):
             lines.append(

@@ -64,35 +64,10 @@ _NAMED = re.compile(
 _VALUE = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|\S{1,4000}""")
 # Python finds a literal many times as fast as a choice of patterns, and most text has none of these.
 _OPENINGS = (
-    *(
-        "hf_",
-        "api_org_",
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "gsk_",
-        "r8_",
-        "rpa_",
-        "npm_",
-        "dapi",
-        "github_pat_",
-    ),
-    *(
-        "glpat-",
-        "nvapi-",
-        "xox",
-        "wandb_v1_",
-        "AIza",
-        "ya29.",
-        "pypi-",
-        "sk-",
-        "AKIA",
-        "ASIA",
-        "eyJ",
-        "-----BEGIN",
-    ),
+    *("hf_", "api_org_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "gsk_", "r8_", "rpa_", "npm_", "dapi"),
+    "github_pat_",
+    *("glpat-", "nvapi-", "xox", "wandb_v1_", "AIza", "ya29.", "pypi-", "sk-", "AKIA", "ASIA", "eyJ"),
+    "-----BEGIN",
     *("Bearer ", "Basic ", "login ", "hooks.slack", "://"),
 )
 _ZEROS = str.maketrans("123456789", "0" * 9)

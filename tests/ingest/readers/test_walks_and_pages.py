@@ -40,6 +40,7 @@ NO_RESULTS = {
     "model.py": "def f(model, num_gpus, seq_len, tokens_per_second):\n    pass\n",
     "wide.csv": ",".join(f"pixel{n}" for n in range(3000)) + "\n" + ",".join("0" * 3000) + "\n",
     "notes.txt": "model, method, and then the gpu\nall, of, them\n",
+    "cache.md": "# Training a GPT\n## Cache\n| Mode | Tokens/sec |\n|-|-|\n| eager | 27 |\n",
     "timings.csv": "seq_len,batch_size,tokens_per_second\n512,8,1000\n",
 }
 
@@ -68,7 +69,7 @@ def test_what_is_not_clearly_results_is_skipped_and_only_a_table_with_a_rate_is_
     assert NO_RESULTS.keys() <= {path.rpartition("/")[2] for path in result.skipped}
     assert not result.needs_attention
     said = "\n".join(result.note_lines())
-    assert [name for name in NO_RESULTS if name in said] == ["timings.csv"]
+    assert [name for name in NO_RESULTS if name in said] == ["cache.md", "timings.csv"]
 
 
 def test_the_summary_fits_on_a_screen_and_names_runs_and_one_command(walked):

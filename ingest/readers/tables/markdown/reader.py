@@ -34,6 +34,7 @@ _FOOTNOTES = "table notes"
 # The normaliser asks for the model, the GPU, their number and the length.
 _OFTEN_IN_PROSE = ("method", "dtype")
 _UNCLOSED = "line {}: a comment is never closed, so the rows below it were not read. End it with -->."
+_UNCLEAR = "nothing says that the table at line {} is about training. If it is, ingest the page by its name."
 _TRAINING = re.compile(r"(?i)train|tun(e|ing)|\b(sft|q?lora|mfu|gbs|step)\b")
 _INFERENCE = re.compile(r"(?i)\b(inference|serving|prefill|decoding|ttft|tpot|generation speed)\b")
 # In the corner of a table that has its quantities down the first column.
@@ -67,7 +68,7 @@ def read(document: Document) -> Iterator[Piece]:
     headers = Headers(options.map)
     found: list[tuple[_Table, Plan]] = []
     refused: list[tuple[_Table, SourceError]] = []
-    passed_over, served = [], []
+    passed_over, served, unclear = [], [], []
     page = pipe_tables(text)
     tables = [source for source in page if not source.is_item]
     # One that holds a result is a run, and its facts are that run's alone.
@@ -85,7 +86,10 @@ def read(document: Document) -> Iterator[Piece]:
         except SourceError as error:
             refused.append((table, error))
             continue
-        if plan and not source.is_in_code:
+        is_read = plan and not source.is_in_code
+        if plan and is_read and not document.source.named and _may_be_inference(source, plan, document.name):
+            unclear.append(str(source.header.line))
+        elif plan and is_read:
             found.append((table, plan))
         elif source.rows and not any(source is other for other in describing):
             passed_over.append(str(source.header.line))
@@ -96,6 +100,8 @@ def read(document: Document) -> Iterator[Piece]:
         raise SourceError(unclosed[0])
     if not found and refused:
         raise UnrecognisedError(f"line {refused[0][0].source.header.line}: {refused[0][1]}", UNCLEAR_TABLES)
+    if not found and unclear:
+        raise UnrecognisedError(_UNCLEAR.format(", ".join(unclear)), UNCLEAR_TABLES)
     if not found:
         html = " (tables in HTML are not read)" if has_html else ""
         inference = f" (that of line {served[0]} is about inference or evaluation)" if served else ""
@@ -120,6 +126,8 @@ def read(document: Document) -> Iterator[Piece]:
             f"Skipped the tables that have no known column of results, or stand in a code block: line {lines}. "
             "To name such a column, give for example --map HEADER=tokens_per_second_per_gpu"
         )
+    if unclear:
+        yield Note(f"Skipped a part: {_UNCLEAR.format(', '.join(unclear))}")
     if served:
         yield Note(
             f"Skipped the tables about inference or evaluation: line {', '.join(dict.fromkeys(served))}."
@@ -175,6 +183,14 @@ def _summaries(tables: list[_Table], headers: Headers) -> Iterator[_Table]:
             )
         ):
             yield table
+
+
+def _may_be_inference(table: PipeTable, plan: Plan, name: str) -> bool:
+    """Most tables of tokens per second in a repository are about generating them. Its title says nothing."""
+    rows = (row.raw for row in (table.header, *table.rows))
+    texts = (*rows, table.caption, *(table.headings[1:] or table.headings), name)
+    is_in_prose = plan.table == "runs" and bool(table.headings)
+    return is_in_prose and not (plan.shows_training or any(map(_TRAINING.search, texts)))
 
 
 def _is_inference(table: PipeTable) -> bool:

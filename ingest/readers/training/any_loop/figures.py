@@ -12,24 +12,20 @@ NUMBER = r"(?:[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1
 COUNTER = r"(?:global[ _]?)?(?:steps?|iter(?:ation)?s?|itr|it|updates?|batch(?:es)?)"
 # Each of these alone is enough to time a step.
 SPEEDS = (
-    *(
-        "step_seconds",
-        "steps_per_second",
-        "device_steps_per_second",
-        "mean_seconds",
-        "some_seconds",
-        "elapsed",
-    ),
+    *("step_seconds", "steps_per_second", "device_steps_per_second", "mean_seconds", "some_seconds"),
+    "elapsed",
     *("job_rate", "device_rate", "some_rate", "job_samples", "some_samples"),
 )
 
 _COUNTER = re.compile(
     rf"(?<![^\W_])(?<![_/])(?P<word>{COUNTER})(?:\(train\))?['\"]?[ :=(\[]{{0,4}}(?P<at>#)"
     r"(?P<total> ?(?:/|of) ?#)?(?! ?(?:m?s\b|%|:#))"
-    rf"|(?P<before>#) ?/ ?# (?P<after>{COUNTER})\b|epoch\W{{0,3}}#(?:/#)?\]?[:,]? ?\[ ?(?P<within>#)/#\]"
+    rf"|(?P<before>#) ?/ ?# (?P<after>{COUNTER})\b|(?<![#/])(?P<bare>#)/#\]? (?=\w*loss)"
+    r"|epoch\W{0,3}#(?:/#)?\]?[:,]? ?\[ ?(?P<within>#)/#\]"
 )
 _NO_COUNTER = re.compile(
     r"\b(?:per|max|total|num|warmup|micro|mini|accumulation|every|at|from|to|after|for|best|last|skipped|nan|of) $"
+    r"|epoch[ :\[]{1,3}$"
 )
 _BAR = re.compile(
     r"#%\|[^|]*\| ?(?P<at>#)/# \[(?P<clock>#(?::#){1,2})"
@@ -129,8 +125,8 @@ def read_shape(text: str, names: Names = ()) -> Shape:
             return Shape()
     elif counters:
         first, *others = counters
-        shape.counter, opening = first["word"] or first["after"] or "batch", text[: first.start()]
-        take("step", at := max(map(first.start, ("at", "before", "within"))))
+        shape.counter, opening = first["word"] or first["after"] or "step", text[: first.start()]
+        take("step", at := max(map(first.start, ("at", "before", "bare", "within"))))
         if first["total"] or not first["word"]:
             take("total", at + 1)
         if others and (others[0]["word"] or "").startswith("it"):

@@ -13,7 +13,7 @@ from ingest.readers.training.console.clock import read_stamps, stamp_in
 from ingest.readers.training.trainer import TEXT
 
 # In a syntax that both Python and Polars read.
-MAY_BE_STEP = rf"""(?i)\b{COUNTER}['"]?[ :=(\[]{{0,12}}\d|\d/ *\d+(?: \[|\]| {COUNTER})"""
+MAY_BE_STEP = rf"""(?i)\b{COUNTER}['"]?[ :=(\[]{{0,12}}\d|\d/ *\d+(?: \[|\]| {COUNTER}| \w*loss)"""
 _PAIR = (
     r"^(?:\[\w+\]:?|\d+:)?\s+[A-Za-z][\w/ ().@-]*(?:=|: ) *[-+]?(?:[\d.,]+(?:[eE][-+]?\d+)?|nan) ?[\w/%]*\s*$"
 )

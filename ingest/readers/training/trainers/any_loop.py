@@ -9,15 +9,8 @@ from ingest.readers.training.trainer import TEXT, Facts, Mark, Trainer
 STEP, END = "@@loop step ", "@@loop end "
 # After `STEP`, separated by spaces. `-` is none. A run's first step goes on with its facts, as JSON.
 FIGURES = (
-    *(
-        "progress",
-        "logged_loss",
-        "logged_seconds",
-        "elapsed_seconds",
-        "bar_seconds",
-        "shown_seconds",
-        "clock_tick",
-    ),
+    *("progress", "logged_loss", "logged_seconds", "elapsed_seconds", "bar_seconds", "shown_seconds"),
+    "clock_tick",
     *("logged_job_rate", "logged_device_rate", "logged_sample_rate", "tokens_seen", "logged_tflops"),
     *("logged_mfu_pct", "logged_memory_gib", "is_warmup", "steps_since"),
 )

@@ -174,6 +174,10 @@ RIGHT = {
         "|   0  NVIDIA H200          Off |   0000\n" + lines(lambda n: f"step {n} loss 7.{n} dt 92ms"),
         {"gpu_model": "H200", "num_gpus": None},
     ),
+    "no_word": (
+        lines(lambda n: f"{n}/80 train_loss: 8.{n} step_time: 93ms", TENTHS),
+        {"step_seconds": 0.093},
+    ),
     "stamps": (lines(lambda n: f"step {n}/80 loss {n}.1", TENTHS, seconds=0.6), {"step_seconds": 0.6}),
     "recorded_number": (recorded(lambda n: f"Step: {n}"), {"step_seconds": 0.25}),
     "recorded_tenth": (recorded(lambda n: f"epoch 1 step {n}", TENTHS, 0.05), {"step_seconds": 0.05}),
@@ -209,6 +213,7 @@ NO_RUNS = {
     + "\n",
     "sweep": lines(lambda n: f"train batch {n}: {100 * n} tok/s", (1, 2, 4, 8)),
     "by_accident": "The training took one step 3 times as long: 12 ms\n",
+    "whole_epochs": lines(lambda n: f"Epoch {n}/8 loss 1.{n} time 50s\nEpoch: [{n}/8] loss 1.{n} time 50s"),
     "untimed": lines(lambda n: f"step {n} loss 1.{n}"),
     "recorded_nothing": recorded(lambda n: f"a, b, {n}"),
 }
