@@ -51,7 +51,7 @@ def loaded(tmp_path_factory):
     write_rows(tree / "latency.csv", [{"model": "g", "ttft_ms": 9, "tokens_per_second": 85}])
     write_rows(tree / "inference.csv", [{"model": "g", "gpu": "L4", "tokens_per_second": 85}])
     warehouse = Warehouse(folder / "warehouse")
-    return warehouse, warehouse.ingest(tree, set={"wandb_key": "opensesame"})
+    return warehouse, warehouse.ingest(tree, tree / "page.md", set={"wandb_key": "opensesame"})
 
 
 def test_no_format_brings_a_secret_into_the_store_or_a_message(loaded):
