@@ -139,6 +139,9 @@ def choose_clock(run: Run) -> None:
     if not run.has("elapsed") and not run.usual(seconds):
         seconds = pl.col("mean_seconds")
     run.put(logged_seconds=seconds, shown_seconds=pl.coalesce("shown_seconds", 1 / pl.col("bar_pace")))
+    # A validation at step 0 comes before the first step, whose compiling is then in the next total.
+    is_before = (_STEP == 0) & pl.col("loss").is_null() & pl.col("elapsed").is_not_null()
+    run.put(is_warmup=pl.col("is_warmup") | is_before.shift(fill_value=False))
     elapsed = run.steps["elapsed"].head(_FIRST).drop_nulls()
     ticks = (tick for tick in (60, 6, 1, 0.6, 0.1) if ((elapsed / tick).round(6) % 1 == 0).all())
     run.put(clock_tick=pl.lit(float(next(ticks, 0.01)) if elapsed.len() else 1.0))

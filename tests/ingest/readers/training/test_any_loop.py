@@ -178,6 +178,14 @@ RIGHT = {
         lines(lambda n: f"{n}/80 train_loss: 8.{n} step_time: 93ms", TENTHS),
         {"step_seconds": 0.093},
     ),
+    "validated_first": (
+        "step:0/99 val_loss:9.9 train_time:0ms step_avg:0ms\n"
+        + lines(
+            lambda n: f"step:{n}/99 train_loss:3.{n} train_time:{54000 + 150 * n}ms step_avg:1ms",
+            range(1, 60),
+        ),
+        {"step_seconds": 0.15},
+    ),
     "stamps": (lines(lambda n: f"step {n}/80 loss {n}.1", TENTHS, seconds=0.6), {"step_seconds": 0.6}),
     "recorded_number": (recorded(lambda n: f"Step: {n}"), {"step_seconds": 0.25}),
     "recorded_tenth": (recorded(lambda n: f"epoch 1 step {n}", TENTHS, 0.05), {"step_seconds": 0.05}),
