@@ -184,9 +184,10 @@ terms AS (
             + (CASE WHEN is_fused THEN 9 ELSE 12 END * layer_bytes * depth + 3 * logit_bytes * head / width)
             / bandwidth
         ) AS compute_seconds,
-        -- Python launches the kernels of each layer, and perhaps of each expert.
+        -- Python launches the kernels of each layer and its router, and perhaps of each expert.
         (3 + recomputed) * depth / pp_size * 1e-3 * (
             CASE WHEN is_lora THEN 0.8 ELSE 0.5 END * CASE WHEN quantised_bytes IS NULL THEN 1 ELSE 1.5 END
+            + CASE WHEN has_experts THEN 0.5 ELSE 0 END
             + CASE WHEN has_experts AND ep_size = 1 AND NOT groups_experts THEN 0.2 * coalesce(num_experts, 32) ELSE 0 END
         ) AS launch_seconds,
         (copies - 1) / copies / job_link * CASE

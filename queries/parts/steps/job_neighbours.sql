@@ -89,7 +89,7 @@ kind_gaps AS (
         AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
         CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + power(0.07 * ln(job.size / run.size), 2) END
-        + CASE WHEN job.harness = run.harness THEN 0 ELSE power(0.6, 2) END
+        + CASE WHEN job.harness = run.harness THEN 0 WHEN '' IN (job.harness, run.harness) THEN power(0.4, 2) ELSE power(1.3, 2) END
         + CASE WHEN job.has_experts = run.has_experts THEN 0 ELSE power(0.4, 2) END
         + CASE WHEN job.is_offloaded = run.is_offloaded THEN 0 ELSE power(0.2, 2) END
         + power(0.1, 2) * (
@@ -187,13 +187,13 @@ neighbours AS (
     WHERE place <= 8
 ),
 
--- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone. An odd measurement counts less.
+-- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone, with all its `doubt`. An odd measurement counts less.
 corrections AS (
     SELECT
         job,
         quantity,
-        exp(-min(gap) / 0.6) AS trust,
-        min(gap) AS gap,
+        exp(-min(gap) / 1.5) AS trust,
+        1 - exp(-min(gap) / 0.45) AS doubt,
         sum(robust * error) / sum(robust) AS error,
         greatest(sum(weight * error * error) / sum(weight) - power(sum(weight * error) / sum(weight), 2), 0) AS scatter,
         CAST(sum(n_runs) AS BIGINT) AS n_runs,

@@ -18,19 +18,18 @@ corrected AS (
         speed.n_runs AS n_neighbours,
         speed.remoteness,
         speed.is_nominal,
-        coalesce(speed.trust, 0) AS speed_trust,
-        coalesce(memory.trust, 0) AS memory_trust,
+        coalesce(1 - memory.doubt, 0) AS memory_trust,
         calculated_rate * exp(coalesce(speed.error * CASE WHEN is_modelled AND has_peak THEN speed.trust ELSE 1 END, 0))
             AS predicted_rate,
         exp(1.28 * sqrt(coalesce(
-            power(0.46, 2) * (1 - speed.trust) + 2 * power(speed.trust, 2) * speed.scatter, power(0.46, 2)
+            power(0.46, 2) * speed.doubt + 1.5 * (1 - speed.doubt) * speed.scatter, power(0.46, 2)
         ))) AS speed_width,
         calculated_gib * exp(coalesce(memory.error * memory.trust, 0)) AS predicted_gib,
         exp(1.28 * sqrt(coalesce(
-            power(0.05, 2) + power(memory_doubt, 2) * (1 - power(memory.trust, 3)) + power(memory.trust, 2) * memory.scatter,
+            power(0.05, 2) + power(memory_doubt, 2) * least(2.5 * memory.doubt, 1) + (1 - memory.doubt) * memory.scatter,
             power(0.05, 2) + power(memory_doubt, 2)
         ))) AS memory_width,
-        -- A setting that no run has and the arithmetic does not know may save any amount of memory.
+        -- A setting whose memory neither the arithmetic nor any run knows may save any amount of memory.
         array_to_string(list_filter(
             traits, lambda trait: NOT {{ is_known_setting(trait=trait) }} AND NOT coalesce(list_contains(seen_traits, trait), false)
         ), ' ') AS unknown_traits
@@ -48,7 +47,8 @@ corrected AS (
         WHERE job IS NOT NULL
     ) AS job
     CROSS JOIN (
-        SELECT list(DISTINCT trait) AS seen_traits FROM (SELECT unnest(traits) AS trait FROM described WHERE job IS NULL) AS seen
+        SELECT list(DISTINCT trait) AS seen_traits
+        FROM (SELECT unnest(traits) AS trait FROM described WHERE measured_gib > 0 OR outcome = 'failed') AS seen
     ) AS all_seen
     LEFT JOIN corrections AS speed ON job.job = speed.job AND speed.quantity = 'speed'
     LEFT JOIN corrections AS memory ON job.job = memory.job AND memory.quantity = 'memory'
@@ -68,7 +68,7 @@ weighed AS (
             WHEN strength IN (2, 4) THEN CASE WHEN is_too_large THEN 'does not fit' ELSE 'unsure' END
             WHEN predicted_gib * memory_width <= card_gib THEN 'fits'
             -- It would not fit with the optimizer's state in 16 bits either, if the 32 are only an assumption.
-            WHEN predicted_gib * (1 - coalesce(assumed_share, 0) * (1 - power(memory_trust, 8))) / power(memory_width, 1.5) > card_gib
+            WHEN predicted_gib * (1 - coalesce(assumed_share, 0) * (1 - power(memory_trust, 6))) / power(memory_width, 1.5) > card_gib
                 AND coalesce(unknown_traits, '') = '' THEN 'does not fit'
             ELSE 'unsure'
         END AS fit_verdict,
