@@ -32,6 +32,8 @@ allowed AS (
         nullif(concat_ws(
             '; ',
             CASE WHEN fit_verdict <> 'fits' THEN 'may not fit' END,
+            CASE WHEN strength = 6 THEN 'every run on these GPUs failed' END,
+            CASE WHEN strength = 1 AND doubt LIKE '%newest run failed%' THEN 'its newest run failed' END,
             CASE WHEN high_hours > $deadline_hours THEN 'may miss the deadline' END,
             CASE
                 WHEN high_hours * usd_per_hour > $budget_usd THEN 'may pass the budget'

@@ -1,7 +1,7 @@
 -- How each framework and method is run. One row for each that has runs.
 -- `usual_traits` are the settings that all its runs state. Most files do not state sharding, checkpointing or the
 -- optimizer's precision, so the other `usual_` columns are those that explain the measured memory and speed best, or NULL.
--- kept: It works out the memory of many jobs in 45 ways.
+-- kept: It works out the memory of many jobs in 30 ways.
 WITH sample AS (
     SELECT
         {{ job_columns }}, harness, traits, outcome, outcome_reason, measured_rate, measured_gib, has_pass, n_runs, config_id,
@@ -12,8 +12,8 @@ WITH sample AS (
 totals AS (
     SELECT
         harness, method, bool_or(is_published) AS is_published, count(*) AS n_jobs, CAST(sum(n_runs) AS BIGINT) AS n_runs,
-        -- Peaks that reach the card's size count the allocator's cache, which it gives back near the limit.
-        CASE WHEN percentile_cont(0.95) WITHIN GROUP (ORDER BY gpu_memory_peak_pct) > 95 THEN 1.1e0 ELSE 1 END AS usual_slack
+        -- Peaks that come near the card's size count the allocator's cache, which it gives back near the limit.
+        CASE WHEN percentile_cont(0.95) WITHIN GROUP (ORDER BY gpu_memory_peak_pct) > 90 THEN 1.1e0 ELSE 1 END AS usual_slack
     FROM sample
     WHERE outcome = 'ran'
     GROUP BY harness, method
@@ -38,7 +38,7 @@ described AS (
     ) AS dealt
     CROSS JOIN (VALUES (NULL), (0), (1), (2), (3)) AS stages (usual_stage)
     CROSS JOIN (VALUES (NULL), ('false'), ('true')) AS switches (usual_checkpointing)
-    CROSS JOIN (VALUES (NULL), ('bf16'), ('fp32')) AS precisions (usual_precision)
+    CROSS JOIN (VALUES (NULL), ('bf16')) AS precisions (usual_precision)
     WHERE turn <= 100
 ),
 

@@ -38,6 +38,8 @@ matching AS (
 ),
 
 -- A harder run has no more GPUs, no shorter samples and no fewer of them in a pass. An easier one is the reverse.
+-- `strength`: this size ran (1) or failed (2), a harder one ran (3), an easier one failed (4), another size ran on no more
+-- GPUs (5), or failed on these for no known want of memory (6), or ran on more (7).
 bearing AS (
     SELECT
         *,
@@ -57,12 +59,14 @@ bearing AS (
                 WHEN run.outcome = 'ran' THEN CASE
                     WHEN run.has_pass AND run.num_gpus <= job.num_gpus AND run.seq_len >= job.seq_len
                         AND run.micro_batch >= job.micro_batch THEN 3
-                    ELSE 5
+                    WHEN run.num_gpus <= job.num_gpus THEN 5
+                    ELSE 7
                 END
                 WHEN run.is_fast_moe_fault OR (
                     run.is_too_large AND run.has_pass AND run.num_gpus >= job.num_gpus AND run.seq_len <= job.seq_len
                     AND run.micro_batch <= job.micro_batch
                 ) THEN 4
+                WHEN run.num_gpus = job.num_gpus AND run.outcome_reason IS DISTINCT FROM 'out of memory' THEN 6
             END AS strength
         FROM keyed AS job
         INNER JOIN matching AS run

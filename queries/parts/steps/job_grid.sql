@@ -59,8 +59,8 @@ ways AS (
     INNER JOIN doublings AS counts
         ON counts.amount <= coalesce(max_gpus, greatest(
             CASE WHEN method = 'pretrain' THEN most_in_pretraining ELSE most_in_tuning END,
-            -- One GPU for each billion parameters is enough to hold any model.
-            CASE WHEN $model IS NULL THEN NULL WHEN $is_urgent THEN 1024 ELSE coalesce($parameters, models.parameters) / 1e9 END
+            -- Two GPUs for each billion parameters are enough to hold any model.
+            CASE WHEN $model IS NULL THEN NULL WHEN $is_urgent THEN 1024 ELSE coalesce($parameters, models.parameters) / 5e8 END
         ))
         AND counts.amount % (tp_size * cp_size * ep_size) = 0
     -- Past this many tokens in a pass, a larger batch gains nothing.

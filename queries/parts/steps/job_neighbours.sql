@@ -17,6 +17,7 @@ featured AS (
         (launch_seconds * waiting + weight_seconds) / pass_seconds AS fixed_share,
         split_seconds / pass_seconds AS split_share,
         ln((launch_seconds + traffic_seconds + weight_seconds + split_seconds) / compute_seconds) AS log_overhead,
+        ln(compute_seconds / pass_seconds) AS log_busy,
         activations_gib / calculated_gib AS activation_share,
         logits_gib / calculated_gib AS logit_share,
         state_gib / calculated_gib AS state_share,
@@ -142,6 +143,7 @@ pairs AS (
             WHEN run.harness LIKE 'published%' AND job.harness <> run.harness THEN 4
             WHEN job.model <> run.model THEN 3 WHEN is_other_gpu THEN 2 ELSE 1
         END AS remoteness,
+        CASE WHEN job.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
         run.num_gpus - job.num_gpus AS more_gpus,
         run.seq_len - job.seq_len AS longer,
         round(run.log_tokens - job.log_tokens, 9) AS more_tokens,
@@ -177,28 +179,39 @@ curves AS (
     GROUP BY job
 ),
 
--- The nearest eight count. Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
+-- The nearest eight count, unless some are far nearer. Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
 neighbours AS (
     SELECT
         *,
         power(gap, -1) / power(row_number() OVER (PARTITION BY job, quantity, sign(more_tokens), sign(more_gpus) ORDER BY place), 2) AS weight,
         median(error) OVER (PARTITION BY job, quantity) AS middle
-    FROM (SELECT *, row_number() OVER (PARTITION BY job, quantity ORDER BY gap, config_id) AS place FROM pairs) AS ranked
-    WHERE place <= 8
+    FROM (
+        SELECT *, row_number() OVER nearest AS place, first_value(gap) OVER nearest AS least_gap
+        FROM pairs
+        WINDOW nearest AS (PARTITION BY job, quantity ORDER BY gap, config_id)
+    ) AS ranked
+    WHERE place <= 8 AND gap < 4 * least_gap + 0.1
 ),
 
--- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone, with all its `doubt`. An odd measurement counts less.
+-- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone, with all its `doubt`. An odd measurement
+-- counts less. The error is read off a line through the neighbours, since the arithmetic may misjudge how long GPUs wait.
 corrections AS (
     SELECT
         job,
         quantity,
         exp(-min(gap) / 1.5) AS trust,
         1 - exp(-min(gap) / 0.45) AS doubt,
-        sum(robust * error) / sum(robust) AS error,
+        sum(robust * error) - sum(robust * busier) * greatest(-1, least(1,
+            (sum(robust * busier * error) - sum(robust * busier) * sum(robust * error))
+            / (sum(robust * busier * busier) - power(sum(robust * busier), 2) + 0.01)
+        )) AS error,
         greatest(sum(weight * error * error) / sum(weight) - power(sum(weight * error) / sum(weight), 2), 0) AS scatter,
         CAST(sum(n_runs) AS BIGINT) AS n_runs,
         bool_or(is_nominal) AS is_nominal,
         min(CASE WHEN place = 1 THEN remoteness END) AS remoteness
-    FROM (SELECT *, weight / (1 + power((error - middle) / 0.4, 2)) AS robust FROM neighbours) AS weighed
+    FROM (
+        SELECT *, tempered / sum(tempered) OVER (PARTITION BY job, quantity) AS robust
+        FROM (SELECT *, weight / (1 + power((error - middle) / 0.4, 2)) AS tempered FROM neighbours) AS weighed
+    ) AS shared
     GROUP BY job, quantity
 )

@@ -39,7 +39,11 @@ corrected AS (
             weights_gib, gradients_gib, state_gib + update_gib * power(update_gib / pass_gib, 3) AS optimizer_gib,
             activations_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS activations_gib,
             logits_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS logits_gib, overhead_gib,
-            CASE WHEN stated_precision IS NULL AND usual_precision IS NULL AND optimizer_precision = 'fp32' THEN state_gib * 2 / 3 END
+            -- The share of the memory that 16-bit state and checkpointing would save, where nothing says that they are off.
+            (CASE WHEN coalesce(stated_precision, usual_precision) IS NULL AND optimizer_precision = 'fp32'
+                THEN state_gib * 2 / 3 ELSE 0 END
+            + CASE WHEN coalesce(stated_checkpointing, usual_checkpointing) IS NULL AND checkpointing = 'false'
+                THEN activations_gib ELSE 0 END)
             / calculated_gib AS assumed_share,
             CASE WHEN is_shape_assumed THEN 0.35 ELSE 0.25 END * (1 - (weights_gib + gradients_gib + state_gib) / calculated_gib)
                 AS memory_doubt
@@ -66,9 +70,8 @@ weighed AS (
         CASE
             WHEN strength IN (1, 3) THEN 'fits'
             WHEN strength IN (2, 4) THEN CASE WHEN is_too_large THEN 'does not fit' ELSE 'unsure' END
-            WHEN predicted_gib * memory_width <= card_gib THEN 'fits'
-            -- It would not fit with the optimizer's state in 16 bits either, if the 32 are only an assumption.
-            WHEN predicted_gib * (1 - coalesce(assumed_share, 0) * (1 - power(memory_trust, 6))) / power(memory_width, 1.5) > card_gib
+            WHEN predicted_gib * memory_width <= card_gib THEN CASE WHEN strength = 6 THEN 'unsure' ELSE 'fits' END
+            WHEN predicted_gib * (1 - assumed_share * (1 - power(memory_trust, 6))) / power(memory_width, 1.5) > card_gib
                 AND coalesce(unknown_traits, '') = '' THEN 'does not fit'
             ELSE 'unsure'
         END AS fit_verdict,
@@ -118,8 +121,9 @@ answered AS (
             ELSE concat(
                 'it is predicted to need ', CAST(round(predicted_gib / memory_width) AS BIGINT), ' to ',
                 CAST(round(predicted_gib * memory_width) AS BIGINT), ' of ', CAST(round(card_gib) AS BIGINT), ' GiB',
+                CASE WHEN strength = 6 THEN ', but every run on this many GPUs failed' END,
                 CASE WHEN unknown_traits <> '' THEN ', but the effect of ' || unknown_traits || ' is not known' END,
-                CASE WHEN fit_verdict = 'unsure' AND assumed_share > 0.1 THEN ', or less with optimizer_precision=bf16' END
+                CASE WHEN fit_verdict = 'unsure' AND assumed_share > 0.1 THEN ', or less with a leaner optimizer_precision or checkpointing' END
             )
         END AS reason,
         measured_gib IS NULL AND is_modelled AND NOT list_contains(traits, 'batch=per_step') AS predicts_memory
