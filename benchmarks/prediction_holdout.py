@@ -13,22 +13,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.source_holdout import judged, scores
 from warehouse import Warehouse
-from warehouse.sqlfiles.definitions import Definition, expand
 
-_TRIED = Definition("tried", "WITH {{ tried_jobs }} FROM tried WHERE NOT is_published ORDER BY config_id")
-# The steps of `predict`, for many jobs at once. Of a job's settings only the ZeRO stage is stated.
-_JUDGED = """
-WITH {{ tried_jobs }},
-asked AS (
-    SELECT
-        config_id AS job, model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size,
-        num_nodes, grad_accum
-    FROM hidden_jobs
-),
-{{ judged_jobs }}
-SELECT job AS config_id, predicted_rate, speed_width, peak_gib, low_gib, high_gib, card_gib, fit_verdict FROM judged
-"""
+# Of a job's settings, only the ZeRO stage is stated.
+_STATED = "list_filter(traits, lambda trait: trait LIKE 'zero_stage=%')"
 _SIZE = ["model", "method", "gpu_model", "num_gpus", "seq_len", "micro_batch"]
 _PRICES = {"A100-SXM-80GB": 1.8, "A100-PCIe-80GB": 1.4, "L40S": 0.9, "H100-PCIe": 2.4}
 _STARTS = 3
@@ -37,7 +26,11 @@ _ROUNDS = (8, 32, 128)
 
 
 def tried(warehouse: Warehouse) -> pl.DataFrame:
-    return warehouse.sql(_TRIED.sql, warn=False)
+    return warehouse.sql(
+        """SELECT * EXCLUDE (settings), 'own' AS source FROM _measured_jobs
+        WHERE is_current AND NOT is_published AND (outcome = 'ran' OR is_too_large) ORDER BY config_id""",
+        warn=False,
+    )
 
 
 @contextmanager
@@ -49,42 +42,24 @@ def without(warehouse: Warehouse, jobs: pl.DataFrame) -> Iterator[None]:
     warehouse.rollback(before)
 
 
-def predictions(warehouse: Warehouse, jobs: pl.DataFrame) -> pl.DataFrame:
-    """The jobs with what the warehouse predicts for them."""
-    sql, answers = expand(_JUDGED).sql, []
-    stage = pl.col("traits").str.extract(r"zero_stage=(\d)").cast(int)
-    with warehouse.session() as session:
-        for (stated,), some in jobs.group_by(stage):
-            session.connection.register("hidden_jobs", some)
-            typed = session.question("predict").typed(sql)
-            answers.append(session.select_shipped(typed, {"zero_stage": stated}).pl())
-    return jobs.join(pl.concat(answers), "config_id")
-
-
-def scores(answers: pl.DataFrame) -> pl.DataFrame:
-    ratio = pl.col("predicted_rate") / pl.col("measured_rate")
-    error, peak = 100 * (ratio - 1).abs(), pl.col("measured_gib")
-    is_right = (pl.col("peak_gib") <= pl.col("card_gib")) == pl.col("has_run")
-    is_sure = pl.col("fit_verdict") != "unsure"
-    return answers.select(
-        answered_pct=100 * error.count() / pl.col("measured_rate").count(),
-        median_error_pct=error.median(),
-        p90_error_pct=error.quantile(0.9, "linear"),
-        inside_range_pct=100 * (ratio.log().abs() <= pl.col("speed_width").log()).mean(),
-        memory_median_error_pct=100 * (pl.col("peak_gib") / peak - 1).abs().median(),
-        memory_inside_range_pct=100 * peak.is_between(pl.col("low_gib"), pl.col("high_gib")).mean(),
-        fit_right_pct=100 * is_right.fill_null(False).mean(),
-        fit_sure_pct=100 * is_sure.mean(),
-        fit_right_when_sure_pct=100 * is_right.filter(is_sure).mean(),
-    )
-
-
 def hiding(warehouse: Warehouse, *columns: str) -> pl.DataFrame:
-    answers = []
-    for jobs in tried(warehouse).partition_by(columns):
-        with without(warehouse, jobs):
-            answers.append(predictions(warehouse, jobs))
-    return scores(pl.concat(answers))
+    jobs = tried(warehouse)
+    cases = ((jobs.join(some, "config_id", "anti"), some) for some in jobs.partition_by(columns))
+    answers = pl.concat(judged(warehouse, cases, _STATED))
+    is_sure = pl.col("fit_verdict") != "unsure"
+    fits = (
+        pl.when(is_sure)
+        .then(pl.col("fit_verdict") == "fits")
+        .otherwise(pl.col("peak_gib") <= pl.col("card_gib"))
+    )
+    is_right = fits == pl.col("has_run")
+    return pl.DataFrame([scores(answers)]).hstack(
+        answers.select(
+            memory_inside_range_pct=100 * pl.col("true_gib").is_between("low_gib", "high_gib").mean(),
+            fit_right_pct=100 * is_right.mean(),
+            fit_right_when_sure_pct=100 * is_right.filter(is_sure).mean(),
+        )
+    )
 
 
 def first_choices(warehouse: Warehouse) -> pl.DataFrame:
@@ -128,9 +103,8 @@ def _campaign(
     for limit in (*_ROUNDS, 0):
         left = shuffled.join(made, "config_id", "anti", maintain_order="left")
         with without(warehouse, left):
-            ratio = pl.col("predicted_rate") / pl.col("measured_rate")
-            error = predictions(warehouse, left).select((ratio - 1).abs().median()).item()
-            yield {"gpu_hours": spent, "error_pct": 100 * error}
+            error = scores(*judged(warehouse, [(made.drop("hours"), left)], _STATED))["median_error_pct"]
+            yield {"gpu_hours": spent, "error_pct": error or 0.0}
             if is_guided and limit:
                 advice = warehouse.query("next_runs", budget_gpu_hours=1e6, top=5000)
                 advice = advice.with_columns(micro_batch=pl.col("micro_batch_size").cast(float))

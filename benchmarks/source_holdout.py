@@ -18,16 +18,21 @@ from warehouse import Warehouse
 from warehouse.sqlfiles.definitions import expand, views
 
 _DRAWS = 3
-_BACKTEST = "WITH {{ backtest(jobs=hidden, hide=CAST(NULL AS TEXT), label=source) }} FROM judged"
+_BACKTEST = """WITH {{ backtest(jobs=hidden, hide=CAST(NULL AS TEXT), label=source, stated=%s, is_exact=%s) }}
+FROM judged"""
 _ERROR = 100 * (pl.col("tokens_per_second") / pl.col("true_rate") - 1).abs()
 _MEMORY_ERROR = 100 * (pl.col("peak_gib") / pl.col("true_gib") - 1).abs()
 _VERDICT, _RAN = pl.col("fit_verdict"), pl.col("has_run")
 
 
 def judged(
-    warehouse: Warehouse, cases: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
+    warehouse: Warehouse, cases: Iterable[tuple[pl.DataFrame, pl.DataFrame]], stated: str = "traits"
 ) -> Iterator[pl.DataFrame]:
-    """For each case of rows of `_measured_jobs`: the judgement of the second, had only the first been measured."""
+    """For each case of rows of `_measured_jobs`: the judgement of the second, had only the first been measured.
+
+    `stated` is SQL for the settings that the jobs are asked with.
+    """
+    sql = expand(_BACKTEST % (stated, stated == "traits")).sql
     with duckdb.connect() as connection:
 
         def store(name: str, rows: pl.DataFrame) -> None:
@@ -41,7 +46,7 @@ def judged(
             store("hidden", hidden)
             for name in ("_sampled_jobs", "_usual_setups"):
                 connection.execute(f"CREATE OR REPLACE TABLE {name} AS {views()[name].sql}")
-            yield connection.sql(expand(_BACKTEST).sql).pl()
+            yield connection.sql(sql).pl()
 
 
 def _cases(jobs: pl.DataFrame, n_shown: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:

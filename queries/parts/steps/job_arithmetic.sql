@@ -122,7 +122,9 @@ settled AS (
         ) AS checkpointing,
         CASE WHEN is_lora THEN 10 * lora_rank * width * depth / tp_size / pp_size ELSE body + embeddings END AS trained,
         CASE WHEN is_hybrid THEN greatest(copies / nodes, 1) ELSE copies END AS shards,
-        active / size + (1 - active / size) / ep_size AS expert_share,
+        -- Experts that a token passes by make up the difference between all parameters and the active ones.
+        1 - least((1 - active / size) / (1 - coalesce(nullif(num_active_experts / num_experts, 1), 0)), 1) * (1 - 1 / ep_size)
+            AS expert_share,
         -- Beside a 16-bit weight, 32-bit state holds a copy of the weight too.
         CASE optimizer_precision WHEN '8bit' THEN moments WHEN 'bf16' THEN 2 * moments ELSE 4 * moments + 8 - 2 * number_bytes END
             AS state_bytes,

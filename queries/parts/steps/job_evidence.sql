@@ -66,7 +66,7 @@ bearing AS (
                     run.is_too_large AND run.has_pass AND run.num_gpus >= job.num_gpus AND run.seq_len <= job.seq_len
                     AND run.micro_batch <= job.micro_batch
                 ) THEN 4
-                WHEN run.num_gpus = job.num_gpus AND run.outcome_reason IS DISTINCT FROM 'out of memory' THEN 6
+                WHEN run.num_gpus = job.num_gpus AND coalesce(run.outcome_reason, '') <> 'out of memory' THEN 6
             END AS strength
         FROM keyed AS job
         INNER JOIN matching AS run

@@ -83,13 +83,13 @@ trait_gaps AS (
 kind_gaps AS (
     SELECT
         job.kind AS job_kind, run.kind AS run_kind, job.quantity, run.is_nominal AND job.quantity = 'speed' AS is_nominal,
-        (job.gpu_model IS DISTINCT FROM run.gpu_model) AS is_other_gpu,
+        coalesce(job.gpu_model, '') <> coalesce(run.gpu_model, '') AS is_other_gpu,
         job.num_gpus <> run.num_gpus AS is_other_count,
         job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model AND n_different = 0
         AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
         AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
-        CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + power(0.07 * ln(job.size / run.size), 2) END
+        CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + power(0.05 * ln(job.size / run.size), 2) END
         + CASE WHEN job.harness = run.harness THEN 0 WHEN '' IN (job.harness, run.harness) THEN power(0.4, 2) ELSE power(1.3, 2) END
         + CASE WHEN job.has_experts = run.has_experts THEN 0 ELSE power(0.4, 2) END
         + CASE WHEN job.is_offloaded = run.is_offloaded THEN 0 ELSE power(0.2, 2) END
@@ -109,7 +109,7 @@ kind_gaps AS (
             ELSE power(0.05 * ln(job.nodes / run.nodes), 2)
                 + CASE WHEN job.zero_stage <> run.zero_stage AND least(job.num_gpus, run.num_gpus) > 1 THEN power(0.04, 2) ELSE 0 END
                 + CASE WHEN job.has_roce <> run.has_roce THEN power(0.1, 2) ELSE 0 END
-                + CASE WHEN job.gpu_model IS DISTINCT FROM run.gpu_model THEN power(0.15, 2) ELSE 0 END
+                + CASE WHEN coalesce(job.gpu_model, '') = coalesce(run.gpu_model, '') THEN 0 ELSE power(0.15, 2) END
                 + CASE WHEN job.maker = run.maker THEN 0 ELSE power(0.4, 2) END
         END AS kind_gap
     FROM (SELECT * FROM kinds WHERE NOT is_measured) AS job
@@ -183,7 +183,7 @@ curves AS (
 neighbours AS (
     SELECT
         *,
-        power(gap, -1) / power(row_number() OVER (PARTITION BY job, quantity, sign(more_tokens), sign(more_gpus) ORDER BY place), 2) AS weight,
+        1 / gap / row_number() OVER (PARTITION BY job, quantity, sign(more_tokens), sign(more_gpus) ORDER BY place) AS weight,
         median(error) OVER (PARTITION BY job, quantity) AS middle
     FROM (
         SELECT *, row_number() OVER nearest AS place, first_value(gap) OVER nearest AS least_gap

@@ -26,8 +26,8 @@ corrected AS (
         ))) AS speed_width,
         calculated_gib * exp(coalesce(memory.error * memory.trust, 0)) AS predicted_gib,
         exp(1.28 * sqrt(coalesce(
-            power(0.05, 2) + power(memory_doubt, 2) * least(2.5 * memory.doubt, 1) + (1 - memory.doubt) * memory.scatter,
-            power(0.05, 2) + power(memory_doubt, 2)
+            power(0.04, 2) + power(memory_doubt, 2) * least(2 * memory.doubt, 1) + (1 - memory.doubt) * memory.scatter,
+            power(0.04, 2) + power(memory_doubt, 2)
         ))) AS memory_width,
         -- A setting whose memory neither the arithmetic nor any run knows may save any amount of memory.
         array_to_string(list_filter(
@@ -35,8 +35,9 @@ corrected AS (
         ), ' ') AS unknown_traits
     FROM (
         SELECT
-            job, traits, words, usual_slack, dtype, known_size, card_gib, nodes, passes, is_modelled, has_peak, assumed, calculated_rate, calculated_gib,
-            weights_gib, gradients_gib, state_gib + update_gib * power(update_gib / pass_gib, 3) AS optimizer_gib,
+            job, traits, words, usual_slack, dtype, known_size, card_gib, nodes, passes, is_modelled, has_peak, assumed,
+            calculated_rate, calculated_gib,
+            weights_gib, gradients_gib, state_gib, state_gib + update_gib * power(update_gib / pass_gib, 3) AS optimizer_gib,
             activations_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS activations_gib,
             logits_gib * power((activations_gib + logits_gib) / pass_gib, 3) AS logits_gib, overhead_gib,
             -- The share of the memory that 16-bit state and checkpointing would save, where nothing says that they are off.
@@ -123,7 +124,8 @@ answered AS (
                 CAST(round(predicted_gib * memory_width) AS BIGINT), ' of ', CAST(round(card_gib) AS BIGINT), ' GiB',
                 CASE WHEN strength = 6 THEN ', but every run on this many GPUs failed' END,
                 CASE WHEN unknown_traits <> '' THEN ', but the effect of ' || unknown_traits || ' is not known' END,
-                CASE WHEN fit_verdict = 'unsure' AND assumed_share > 0.1 THEN ', or less with a leaner optimizer_precision or checkpointing' END
+                CASE WHEN fit_verdict = 'unsure' AND assumed_share > 0.1
+                    THEN ', or less with a leaner optimizer_precision or checkpointing' END
             )
         END AS reason,
         measured_gib IS NULL AND is_modelled AND NOT list_contains(traits, 'batch=per_step') AS predicts_memory

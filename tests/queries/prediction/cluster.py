@@ -2,6 +2,10 @@
 
 from itertools import product
 
+import polars as pl
+
+from warehouse.sqlfiles.definitions import expand
+
 # Billions of parameters.
 MODELS = {"granite-3b-code-base": 3.48, "llama-7b": 6.74, "llama-13b": 13.02, "granite-20b-v2": 20.06}
 MISTRAL = 7.24
@@ -57,3 +61,30 @@ def predict(warehouse, **changes):
     }
     (row,) = warehouse.query("predict", **job | changes).rows(named=True)
     return row
+
+
+def judge(warehouse, jobs):
+    """The judgement of many jobs at once, by name. Each is a dict of changes to one job."""
+    job = {"model": "llama3.1-8b", "method": "full", "gpu_model": "H100-SXM", "num_gpus": 1, "seq_len": 4096}
+    job |= {
+        "micro_batch": 1.0,
+        "tp_size": 1,
+        "pp_size": 1,
+        "cp_size": 1,
+        "ep_size": 1,
+        "stated": "dtype=bf16",
+    }
+    rows = pl.DataFrame([job | changes | {"name": name} for name, changes in jobs.items()])
+    sql = """WITH asked AS (
+        SELECT * REPLACE (string_split(stated, ' ') AS stated), NULL::BIGINT AS num_nodes, NULL::BIGINT AS grad_accum,
+            false AS is_published
+        FROM jobs
+    ),
+    {{ judged_jobs(
+        model=NULL, framework_version=NULL, parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL,
+        vocab_size=NULL
+    ) }}
+    FROM judged"""
+    with warehouse.session() as session:
+        session.connection.register("jobs", rows.with_row_index("job"))
+        return {row["name"]: row for row in session.select_shipped(expand(sql).sql, {}).pl().rows(named=True)}

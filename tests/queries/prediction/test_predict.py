@@ -96,6 +96,13 @@ def test_unstated_sharding_is_learnt_from_the_runs(warehouse, load):
     assert row["peak_memory_gib"] == pytest.approx(memory(MISTRAL, 8, 1024, 8, is_sharded=False), rel=0.1)
 
 
-def test_a_batch_that_does_not_divide_is_a_mistake(warehouse):
-    with pytest.raises(UsageError, match="must divide by the 4 replicas"):
-        predict(warehouse, batch_size=6)
+@pytest.mark.parametrize(
+    ("changes", "why"),
+    [
+        ({"batch_size": 6}, "must divide by the 4 replicas"),
+        ({"num_gpus": 3, "tp_size": 3}, "The 32 attention heads of mistral-7b do not divide by tp_size"),
+    ],
+)
+def test_a_layout_that_does_not_divide_is_a_mistake(measured, changes, why):
+    with pytest.raises(UsageError, match=why):
+        predict(measured, **changes)
