@@ -7,7 +7,8 @@ tried AS (
         is_current OR framework_version = $framework_version AS teaches,
         $where AS is_chosen
     FROM _measured_jobs
-    WHERE ($model IS NULL OR model = $model) AND model IN (SELECT model FROM asked)
+    WHERE ($model IS NULL OR model = $model)
+        AND concat_ws(chr(31), model, job_method, gpu_model) IN (SELECT concat_ws(chr(31), model, method, gpu_model) FROM asked)
 ),
 
 -- Many jobs differ only in size, so their settings are matched once.

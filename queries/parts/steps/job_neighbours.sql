@@ -116,7 +116,7 @@ kind_gaps AS (
     INNER JOIN (SELECT * FROM kinds WHERE is_measured) AS run ON job.quantity = run.quantity
     INNER JOIN trait_gaps ON job.trait_set = job_set AND run.trait_set = run_set
     -- Where the arithmetic had to make up a model or a GPU, its error holds for that one alone.
-    WHERE (job.model = run.model OR run.is_sampled)
+    WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model))
         AND ((job.is_modelled AND run.is_modelled) OR (job.model = run.model AND job.method = run.method))
         AND ((job.has_peak AND run.has_peak) OR job.gpu_model IS NOT DISTINCT FROM run.gpu_model)
         AND NOT {{ is_hidden(job=job, run=run) }}
@@ -159,7 +159,8 @@ pairs AS (
     FROM near_kinds
     INNER JOIN observed AS job ON job_kind = job.kind AND near_kinds.quantity = job.quantity
     INNER JOIN observed AS run ON run_kind = run.kind AND near_kinds.quantity = run.quantity
-    WHERE (job.model = run.model OR run.is_sampled) AND NOT {{ is_hidden(job=job, run=run) }}
+    WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND NOT is_other_gpu))
+        AND NOT {{ is_hidden(job=job, run=run) }}
 ),
 
 -- How far the runs of the job's own setup reach on each side of it.
