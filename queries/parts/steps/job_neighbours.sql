@@ -200,7 +200,7 @@ corrections AS (
     SELECT
         job,
         quantity,
-        exp(-min(gap) / 1.5) AS trust,
+        exp(-min(gap) / CASE quantity WHEN 'speed' THEN 1.5 ELSE 0.6 END) AS trust,
         1 - exp(-min(gap) / 0.45) AS doubt,
         sum(robust * error) - sum(robust * busier) * greatest(-1, least(1,
             (sum(robust * busier * error) - sum(robust * busier) * sum(robust * error))

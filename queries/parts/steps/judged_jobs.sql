@@ -11,7 +11,8 @@
 
 {{ job_neighbours }},
 
--- With no run near, 80% of speeds are within a factor of 1.8 of the arithmetic. Of its memory, only the weights are sure.
+-- With no run near, 80% of speeds are within a factor of 1.8 of the arithmetic. Memory is in doubt by
+-- 15% for a trainer's own buffers and its allocator, and by more as far as it is not the model's state.
 corrected AS (
     SELECT
         job.*,
@@ -21,14 +22,13 @@ corrected AS (
         coalesce(1 - memory.doubt, 0) AS memory_trust,
         calculated_rate * exp(coalesce(speed.error * CASE WHEN is_modelled AND has_peak THEN speed.trust ELSE 1 END, 0))
             AS predicted_rate,
-        exp(1.28 * sqrt(coalesce(
-            power(0.46, 2) * speed.doubt + 1.5 * (1 - speed.doubt) * speed.scatter, power(0.46, 2)
-        ))) AS speed_width,
+        exp(1.28 * sqrt(power(0.46, 2) * coalesce(speed.doubt, 1) + coalesce((1 - speed.doubt) * speed.scatter, 0)))
+            AS speed_width,
         calculated_gib * exp(coalesce(memory.error * memory.trust, 0)) AS predicted_gib,
-        exp(1.28 * sqrt(coalesce(
-            power(0.04, 2) + power(memory_doubt, 2) * least(2 * memory.doubt, 1) + (1 - memory.doubt) * memory.scatter,
-            power(0.04, 2) + power(memory_doubt, 2)
-        ))) AS memory_width,
+        exp(1.28 * sqrt(
+            power(0.04, 2) + power(0.15 * coalesce(memory.doubt, 1), 2) + power(memory_doubt, 2) * least(2 * memory.doubt, 1)
+            + coalesce((1 - memory.doubt) * memory.scatter, 0)
+        )) AS memory_width,
         -- A setting whose memory neither the arithmetic nor any run knows may save any amount of memory.
         array_to_string(list_filter(
             traits, lambda trait: NOT {{ is_known_setting(trait=trait) }} AND NOT coalesce(list_contains(seen_traits, trait), false)
