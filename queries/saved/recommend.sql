@@ -7,6 +7,7 @@
 -- param deadline_hours DOUBLE = NULL: only what is expected to finish within this time
 -- param budget_usd COUNT = NULL: only what is expected to cost no more
 -- param top INTEGER = 5: how many options
+-- param other_models TEXT = NULL ANY: in place of the models that have runs, these, as a,b; by default full and lora at length 4096
 -- example: model=mistral-7b method=lora seq_len=4096 tokens=2B deadline_hours=72
 -- lead: gpu_model, num_gpus, batch_size, hours, usd, gpu_hours, peak_memory_gib, fit_verdict, warning, basis, setup
 -- left out: queueing, start-up, checkpoints, evaluation and restarts; options that do not fit or have no speed.
@@ -15,9 +16,14 @@ WITH workloads AS (
     FROM (
         SELECT model, job_method AS method, coalesce($seq_len, seq_len) AS seq_len
         FROM _measured_jobs
-        WHERE $model IS NULL AND NOT is_published AND ($method IS NULL OR job_method = $method)
+        WHERE coalesce($model, $other_models) IS NULL AND NOT is_published AND ($method IS NULL OR job_method = $method)
         UNION
         SELECT $model, coalesce($method, 'full'), $seq_len WHERE $model IS NOT NULL
+        UNION
+        SELECT name, coalesce($method, usual), coalesce($seq_len, 4096)
+        FROM models
+        CROSS JOIN (VALUES ('full'), ('lora')) AS methods (usual)
+        WHERE $model IS NULL AND list_contains(string_split(lower(replace($other_models, ' ', '')), ','), name)
     ) AS named
     WHERE seq_len > 0 AND {{ setting_mistake }} IS NULL
 ),
@@ -137,7 +143,8 @@ SELECT
     setup, -- All else that the answer takes to hold, whether you stated it or not.
     CASE WHEN NOT is_predicted THEN run_id END AS run_id, -- A run of this option, if it has one.
     is_predicted, -- Whether the speed was not measured.
-    CAST(step_tokens AS BIGINT) AS step_tokens -- Tokens in one optimizer step.
+    CAST(step_tokens AS BIGINT) AS step_tokens, -- Tokens in one optimizer step.
+    usd_per_hour / num_gpus AS usd_per_gpu_hour -- The price that `usd` rests on.
 FROM ranked
 WHERE place <= $top
 ORDER BY model, method, seq_len, place

@@ -85,7 +85,7 @@ kind_gaps AS (
         job.kind AS job_kind, run.kind AS run_kind, job.quantity, run.is_nominal AND job.quantity = 'speed' AS is_nominal,
         coalesce(job.gpu_model, '') <> coalesce(run.gpu_model, '') AS is_other_gpu,
         job.num_gpus <> run.num_gpus AS is_other_count,
-        job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model AND n_different = 0
+        job.model = run.model AND job.method = run.method AND NOT is_other_gpu AND n_different = 0
         AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
         AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
