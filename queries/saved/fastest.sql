@@ -15,7 +15,8 @@ WITH with_metric AS (
         {{ chosen_metric(
             has_tokens=bool_or(tokens_basis IS NOT NULL) OVER (PARTITION BY model, method, gpu_model, is_published)
         ) }} AS metric -- What the configurations are ranked by.
-    FROM ({{ chosen_configs(where=is_valid AND {{ filters }}) }}) AS chosen
+    FROM ({{ chosen_configs }}) AS chosen
+    WHERE outcome = 'ran'
 ),
 
 measured AS (

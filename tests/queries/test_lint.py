@@ -28,7 +28,7 @@ def kind_of(name, text):
     part = parts()[name]
     if part.folder != "steps":
         return "expression"
-    sql = re.sub(r"--.*", "", part.sql).strip()
+    sql = re.sub(r"--.*|/\*.*?\*/", "", part.sql).strip()
     openings = {"query": "SELECT|WITH", "steps": r"\w+ AS ", "columns": ".* AS ", "expression": ""}
     return next(kind for kind, opening in openings.items() if re.match(opening, sql))
 

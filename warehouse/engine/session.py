@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -17,6 +17,7 @@ from ingest.schema import TABLES
 from warehouse.engine import catalog, kept
 from warehouse.engine.read_only import require_one_query
 from warehouse.engine.tokens import table_calls, tokens
+from warehouse.sqlfiles.branches import without_dead_branches
 from warehouse.sqlfiles.definitions import sources_of, views
 from warehouse.sqlfiles.includes import substitute
 from warehouse.sqlfiles.questions import SavedQuery, saved_queries, shipped_names
@@ -38,6 +39,10 @@ def sql_errors(lead: str = "") -> Iterator[None]:
         is_damage = ".parquet" in str(error) and "snapshots/" in str(error)
         advice = "\nThe warehouse may be damaged. Run: tunehouse check" if is_damage else ""
         raise TunehouseError(f"{lead}{error}{advice}") from error
+
+
+def _with_variables(sql: str, values: Mapping[str, object]) -> str:
+    return substitute(sql, lambda name: "NULL" if values[name] is None else f"getvariable('given_{name}')")
 
 
 class Session:
@@ -113,16 +118,27 @@ class Session:
     def select_shipped(self, sql: str, values: Mapping[str, object]) -> Relation:
         """`select`, for our own SQL. DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
         with sql_errors():
-            sources = sources_of(sql)
+            text = self._decided(sql, values)
+            sources = sources_of(text)
             self.make_views(name for name in sources if "." in name or name in views())
             for name in shipped_names().intersection(sources).difference(views()):
-                if re.search(rf"\b{name}\(", sql):
+                if re.search(rf"\b{name}\(", text):
                     self._make_macro(self.questions[name])
-            given = {name: value for name, value in values.items() if value is not None}
-            for name, value in given.items():
+            return self.connection.sql("CALL query(?)", params=[_with_variables(text, values)])
+
+    def _decided(self, sql: str, values: Mapping[str, object]) -> str:
+        """Set the values as variables, and leave out the branches that they rule out."""
+        for name, value in values.items():
+            if value is not None:
                 self.connection.execute(f"SET VARIABLE given_{name} = ?", [value])
-            text = substitute(sql, lambda name: f"getvariable('given_{name}')" if name in given else "NULL")
-            return self.connection.sql("CALL query(?)", params=[text])
+
+        @cache
+        def holds(condition: str) -> bool:
+            return self.connection.execute(f"SELECT {_with_variables(condition, values)}").fetchall() == [
+                (True,)
+            ]
+
+        return without_dead_branches(sql, holds)
 
     def count(self, view: str) -> int:
         return int(self.select(f"SELECT count(*) FROM {view}").fetchall()[0][0])

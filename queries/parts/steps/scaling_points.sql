@@ -17,7 +17,7 @@ FROM (
         min(coalesce(batch_size, global_batch_size)) OVER (PARTITION BY curve_id) AS smallest_batch
     FROM (
         {{ scaling_curves(
-            configs=({{ chosen_configs(where=is_valid AND {{ filters(num_gpus=NULL, batch_size=NULL) }}, keep=[$by]) }}),
+            configs=({{ chosen_configs(num_gpus=NULL, batch_size=NULL, keep=[$by]) }}),
             modes=[$mode],
             breakdown=CASE WHEN $by IS NOT NULL THEN {{ value_of(name=$by) }} END
         ) }}

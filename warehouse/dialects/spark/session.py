@@ -25,6 +25,7 @@ from warehouse.engine import catalog
 from warehouse.engine.session import Params, Relation, Session, sql_errors
 from warehouse.engine.tokens import tokens
 from warehouse.sqlfiles.definitions import views
+from warehouse.sqlfiles.includes import placeholders
 from warehouse.sqlfiles.quoting import identifier
 from warehouse.store.snapshot import Snapshot
 
@@ -163,7 +164,9 @@ class SparkSession(Session):
             return self.connection.from_arrow(table).project(", ".join(typed)).materialize()
 
     def select_shipped(self, sql: str, values: Mapping[str, object]) -> Relation:
-        return self.select(sql, values)
+        with sql_errors():
+            text = self._decided(sql, values)
+        return self.select(text, {name: values[name] for name in placeholders(text)})
 
     def _run(self, sql: str, params: Params = None, keeps: bool = True) -> Any:
         """Spark's frame for a query. What it reads is made on the way.
