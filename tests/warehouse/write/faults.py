@@ -15,8 +15,12 @@ _EVENTS = {"open", "os.rename", "os.symlink", "os.remove", "os.rmdir", "os.mkdir
 _armed = []
 
 
+def _is_read(event, arguments):
+    return event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
+
+
 def _audit(event, arguments):
-    if _armed and event in _EVENTS:
+    if _armed and event in _EVENTS and (_armed[0].counts_reads or not _is_read(event, arguments)):
         _armed[0].step(*arguments[:2])
 
 
@@ -24,8 +28,9 @@ sys.addaudithook(_audit)
 
 
 class Fault:
-    def __init__(self, root, at, strike):
+    def __init__(self, root, at, strike, counts_reads):
         self.root, self.at, self.strike, self.count = str(root), at, strike, 0
+        self.counts_reads = counts_reads
 
     def step(self, *paths):
         if any(isinstance(path, str | os.PathLike) and str(path).startswith(self.root) for path in paths):
@@ -35,8 +40,9 @@ class Fault:
 
 
 @contextmanager
-def injected(root, at, strike):
-    fault = Fault(root, at, strike)
+def injected(root, at, strike, counts_reads=True):
+    """Without `counts_reads`, reads and syncs are passed over: a kill there leaves what one at the next change does."""
+    fault = Fault(root, at, strike, counts_reads)
     write, fsync = disk.write, os.fsync
 
     def write_half_first(path, data):
@@ -45,7 +51,8 @@ def injected(root, at, strike):
         write(path, data)
 
     def counted_fsync(descriptor):
-        fault.step(root)
+        if counts_reads:
+            fault.step(root)
         fsync(descriptor)
 
     disk.write, os.fsync = write_half_first, counted_fsync

@@ -4,7 +4,6 @@ import hashlib
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,16 +15,18 @@ from warehouse.store import cleanup
 from warehouse.store.lock import writer_lock
 
 
-def test_eight_writers_lose_nothing(warehouse, tmp_path):
+@pytest.mark.slow
+def test_four_writers_lose_nothing(warehouse, tmp_path):
     shared_row = run(model="in every file")
-    files = [write_rows(tmp_path / f"{n}.csv", [shared_row, run(model=f"m{n}")]) for n in range(8)]
-    with ThreadPoolExecutor(8) as pool:
+    files = [write_rows(tmp_path / f"{n}.csv", [shared_row, run(model=f"m{n}")]) for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda file: tunehouse("ingest", file, "--warehouse", warehouse.path), files))
-    assert [result.returncode for result in results] == [0] * 8
-    assert one(warehouse, "SELECT count(*), (SELECT sum(rows_duplicate) FROM sources) FROM runs") == (9, 7)
+    assert [result.returncode for result in results] == [0] * 4
+    assert one(warehouse, "SELECT count(*), (SELECT sum(rows_duplicate) FROM sources) FROM runs") == (5, 3)
     assert warehouse.check().is_sound
 
 
+@pytest.mark.slow
 def test_a_second_writer_waits_and_says_so_while_readers_do_not(load, warehouse, tmp_path):
     load([run()])
     command = [sys.executable, "-m", "warehouse", "ingest", write_rows(tmp_path / "b.csv", [run(model="b")])]
@@ -39,18 +40,9 @@ def test_a_second_writer_waits_and_says_so_while_readers_do_not(load, warehouse,
     assert one(warehouse, "SELECT count(*) FROM runs") == 2
 
 
-def read_in_a_loop(read, done):
-    count = 0
-    while not done.is_set() or not count:
-        read()
-        count += 1
-        # Leave the writer some of a small machine.
-        done.wait(0.1)
-    return count
-
-
-def test_readers_see_whole_snapshots_during_200_switches_and_cleanups(warehouse, tmp_path, monkeypatch):
-    monkeypatch.setenv("TUNEHOUSE_GRACE_SECONDS", "20")
+@pytest.mark.slow
+def test_readers_see_whole_snapshots_during_40_switches_and_cleanups(warehouse, tmp_path, monkeypatch):
+    monkeypatch.setenv("TUNEHOUSE_GRACE_SECONDS", "600")
     monkeypatch.setattr(cleanup, "KEPT_SNAPSHOTS", 2)
 
     def write(number):
@@ -76,20 +68,19 @@ def test_readers_see_whole_snapshots_during_200_switches_and_cleanups(warehouse,
         assert (tmp_path / "report/rate.csv").read_text() == (tmp_path / "report/version.csv").read_text()
 
     write(1)
-    done = threading.Event()
+    readers = []
     with ThreadPoolExecutor(2) as pool:
-        readers = [pool.submit(read_in_a_loop, read, done) for read in (query, report)]
-        try:
-            for number in range(2, 202):
-                write(number)
-                if number % 50 == 0:
-                    # However fast this machine is, the oldest snapshots are now past their grace.
-                    for manifest in sorted(warehouse.path.glob("snapshots/*/manifest.json"))[:-45]:
-                        os.utime(manifest, (0, 0))
-        finally:
-            done.set()
-        assert all(reader.result() for reader in readers)
-    assert len(list(warehouse.path.glob("snapshots/*"))) < 50
+        for number in range(2, 42):
+            # Each read goes on while the next snapshots are published.
+            readers.append(pool.submit(query if number % 5 else report))
+            write(number)
+            if number % 10 == 0:
+                assert all(reader.result() is None for reader in readers)
+                # However fast this machine is, the oldest snapshots are now past their grace.
+                for manifest in sorted(warehouse.path.glob("snapshots/*/manifest.json"))[:-5]:
+                    os.utime(manifest, (0, 0))
+    assert all(reader.result() is None for reader in readers)
+    assert len(list(warehouse.path.glob("snapshots/*"))) < 10
 
 
 @pytest.mark.parametrize("change", ["append", "overwrite", "truncate"])

@@ -17,10 +17,12 @@ import pytest
 
 from tests.support import one, run, write_rows
 from warehouse import TunehouseError, Warehouse
+from warehouse.engine import shell_file
 from warehouse.sqlfiles import definitions
 from warehouse.sqlfiles import questions as saved
 from warehouse.store import cleanup
 
+pytestmark = pytest.mark.slow
 IS_ROOT = os.geteuid() == 0
 ANN, BOB, GROUP = 60_001, 60_002, 60_003
 
@@ -98,8 +100,10 @@ def group(folder, files, acting_as):
     os.chown(warehouse.path, 0, GROUP)
     warehouse.path.chmod(0o2770)
     # A cache that both can read spares each write the seconds of making it.
-    os.environ["XDG_CACHE_HOME"] = str(folder.parent / "cache")
-    Warehouse(folder / "other").ingest(files[0])
+    if not (cache := folder.parent / "cache" / "tunehouse").exists():
+        cache.mkdir(parents=True)
+        shutil.copyfile(template := shell_file.template(), cache / template.name)
+    os.environ["XDG_CACHE_HOME"] = str(cache.parent)
     os.umask(0o077)
     # Each compacts the other's files, and deletes the other's snapshots.
     for file, uid in zip(files, [ANN, BOB] * 3, strict=True):

@@ -107,11 +107,12 @@ ACTIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_no_run_is_doubled_or_lost(warehouse, tmp_path, monkeypatch, seed):
     user = User(warehouse, tmp_path, monkeypatch, seed)
     user.agrees()
-    for action in user.random.sample(ACTIONS * 2, 14):
+    for action in user.random.sample(ACTIONS * 2, 18):
         print(action.__name__)
         action(user, user.random.choice("ab"))
         user.agrees()

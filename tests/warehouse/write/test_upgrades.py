@@ -10,7 +10,7 @@ import pytest
 from ingest import pipeline, version
 from tests.ingest.readers.training.writers import megatron, megatron_header
 from tests.support import FIXTURES, one, run, write_as_format_1
-from warehouse import TunehouseError
+from warehouse import TunehouseError, Warehouse
 from warehouse.sqlfiles.definitions import definitions
 from warehouse.store import upgrades
 
@@ -51,8 +51,13 @@ def old(warehouse, tmp_path):
     return warehouse
 
 
+@pytest.mark.slow
 def test_a_bare_ingest_mends_the_rows_of_a_changed_reader_and_loses_no_history(old, monkeypatch):
-    ids, history = old.sql(IDS).rows(), old.sql(HISTORY)
+    ids, history, steps = old.sql(IDS).rows(), old.sql(HISTORY), one(old, "SELECT count(*) FROM steps")
+    without_files = Warehouse(shutil.copytree(old.path, old.path.with_name("copy")))
+    assert without_files.check(repair=True).is_sound
+    assert (without_files.sql(IDS).rows(), one(without_files, "SELECT count(*) FROM steps")) == (ids, steps)
+
     result = old.ingest()
     assert (result.added, result.needs_attention) == ({}, False)
     assert (old.sql(IDS).rows(), old.sql(HISTORY).rows()) == (ids, history.rows())
@@ -73,13 +78,7 @@ def test_a_bare_ingest_mends_the_rows_of_a_changed_reader_and_loses_no_history(o
     assert old.check().is_sound
 
 
-def test_runs_whose_files_are_gone_stay_as_they_are(old, tmp_path):
-    ids, steps = old.sql(IDS).rows(), one(old, "SELECT count(*) FROM steps")
-    shutil.rmtree(tmp_path / "in")
-    assert old.check(repair=True).is_sound
-    assert (old.sql(IDS).rows(), one(old, "SELECT count(*) FROM steps")) == (ids, steps)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["ingest"], ["check", "--repair"]])
 def test_mended_derived_sql_is_applied_and_told_though_no_file_is_new(
     load, warehouse, cli, monkeypatch, command
