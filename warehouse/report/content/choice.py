@@ -11,6 +11,7 @@ from typing import Any
 
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.model import CHOICE, Record, Result
+from warehouse.report.spec import Section
 
 _LENGTHS = "SELECT seq_len FROM run_metrics WHERE seq_len IS NOT NULL GROUP BY seq_len ORDER BY count(*) DESC, seq_len"
 _MODELS_OF_JOBS = "SELECT DISTINCT model FROM _job_models WHERE model IS NOT NULL ORDER BY model"
@@ -23,6 +24,12 @@ _POOLS = {
     "compare": ("model", None),
 }
 _MOST_VALUES = 16
+# Open models that the page predicts if nobody has run them.
+_COMMON_MODELS = (
+    *("llama3.2-1b", "llama3.2-3b", "llama3.1-8b", "llama3.3-70b", "mistral-7b", "phi-4", "gpt-oss-20b"),
+    *("qwen2.5-7b", "qwen2.5-14b", "qwen2.5-32b", "qwen2.5-72b", "gemma3-12b", "gemma3-27b"),
+    *("qwen3-4b", "qwen3-8b", "qwen3-14b", "qwen3-32b", "qwen3-30b-a3b"),
+)
 
 
 @dataclass
@@ -37,9 +44,9 @@ class Following:
     not_asked: list[Any] = field(default_factory=lambda: [None])
 
     def asked_rows(self) -> list[tuple[Any, Record]]:
-        """Each row that was asked again, after its value. A call by the column, not for a value, names them itself."""
+        """Each row that was asked again, after its value. The rows of one call for all values name their own."""
         return [
-            (row["breakdown"] if value is None else value, row)
+            (row.get("breakdown", row.get("model")) if value is None else value, row)
             for value, rows in self.waiting.items()
             for row in rows()
         ]
@@ -47,10 +54,17 @@ class Following:
 
 def following(asker: Asker, result: Result[Any]) -> Following:
     entry = result.entry
-    follows = Following({name: name for name in CHOICE if name in result.columns})
-    if not (asker.is_shipped(entry.query) and result.rows):
+    # An alert is about all runs, whatever is chosen.
+    follows = Following(
+        {name: name for name in CHOICE if name in result.columns and isinstance(entry, Section)}
+    )
+    if not (asker.is_shipped(entry.query) and result.rows and isinstance(entry, Section)):
         return follows
     follows.is_by_run = entry.query == "goodput"
+    if entry.query == "recommend" and not any(call["model"] or call["other_models"] for call in result.bound):
+        follows.again, follows.not_asked = "model", [*{row["model"] for row in result.records}]
+        others = ",".join(name for name in _COMMON_MODELS if name not in follows.not_asked)
+        follows.waiting[None] = asker.ask_again(result, {"other_models": others})
     by = {call.get("by") for call in result.bound}
     if entry.query == "energy":
         follows.columns = {name: name for name in follows.columns if by <= {"workload", name}}

@@ -76,7 +76,7 @@ class Result(Generic[E]):
     def answer_column(self) -> str | None:
         """The one that a narrow screen keeps in view: by default, what the chart draws."""
         chart = getattr(self.entry, "chart", None)
-        named = [self.entry.answer, *(chart.value + chart.y if chart else [])]
+        named = [self.entry.answer, *(chart.value + chart.y if chart else []), "gpu_hours"]
         return next((name for name in named if name in self.shown_columns), None)
 
     @property

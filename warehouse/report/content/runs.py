@@ -1,10 +1,12 @@
 """What the page knows of single runs: their names, their step times, and where their facts came from."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.model import Record, Report, is_run_column
+from warehouse.sqlfiles.definitions import expand
 from warehouse.sqlfiles.quoting import literal
 
 # The page holds the steps and facts of this many runs, and this many points of each.
@@ -36,6 +38,22 @@ FROM run_facts
 WHERE run_id IN ({ids})
 ORDER BY run_id, name, is_used DESC, path, value
 """
+_SETTINGS = """
+SELECT
+    run_id,
+    step_seconds,
+    rate_basis,
+    list_concat(
+        [{{ each_column(sql=$name || '=' || CAST($column AS TEXT), except=[is_published]) }}],
+        list_transform(map_entries(settings), lambda entry: entry.key || '=' || entry.value),
+        {{ recorded_facts }},
+        ['measured_at=' || substr(CAST(measured_at AS TEXT), 1, 16)]
+    ) AS settings
+FROM run_metrics
+WHERE run_id IN ({ids})
+"""
+# These say nothing of a run.
+_IMPLIED = re.compile(r"(tp|pp|cp|ep|vp|etp)_size=1|fast_moe=0|unnamed_run=.*")
 
 
 def shown_runs(asker: Asker, report: Report) -> dict[str, Record]:
@@ -46,6 +64,18 @@ def shown_runs(asker: Asker, report: Report) -> dict[str, Record]:
         if named and asker.is_shipped("run_list")
         else {}
     )
+
+
+def run_settings(asker: Asker, ids: Iterable[str]) -> Iterator[tuple[str, Record, list[str]]]:
+    """Each run's id, the figures that `run_list` lacks, and all else that is known of it as `name=value`."""
+    if listed := ", ".join(map(literal, ids)):
+        rows = asker.session.select(expand(_SETTINGS).sql.replace("{ids}", listed)).fetchall()
+        for run_id, step_seconds, rate_basis, facts in rows:
+            first: dict[str, str] = {}
+            for fact in filter(None, facts):
+                first.setdefault(fact.partition("=")[0], fact)
+            stated = [fact for fact in first.values() if not _IMPLIED.fullmatch(fact)]
+            yield run_id, {"step_seconds": step_seconds, "rate_basis": rate_basis}, stated
 
 
 def run_details(asker: Asker, runs: Iterable[Record], first: set[str]) -> dict[str, dict[str, Any]]:

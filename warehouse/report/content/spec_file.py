@@ -64,7 +64,7 @@ _WEBHOOK = {"url_variable": _VARIABLE, "timeout_seconds": _SECONDS, "attempts": 
 _CHARTS: dict[str, tuple[dict[str, Kind], dict[str, Kind]]] = {
     "bar": (
         {"label": _COLUMNS, "value": _COLUMNS},
-        dict.fromkeys(["part", "color", "group", "low", "high", "predicted"], _TEXT),
+        dict.fromkeys(["part", "color", "group", "low", "high", "predicted"], _TEXT) | {"panel": _COLUMNS},
     ),
     "range": (
         {"label": _COLUMNS, "value": _TEXT},
@@ -78,6 +78,7 @@ _CHARTS: dict[str, tuple[dict[str, Kind], dict[str, Kind]]] = {
     "scaling": ({}, {}),
     "fit_map": ({}, {}),
     "history": ({}, {}),
+    "recommend": ({}, {}),
     "run": ({}, {}),
 }
 

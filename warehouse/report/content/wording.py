@@ -50,6 +50,7 @@ _HEADINGS = {
     "git_commit": "Commit",
     "git_branch": "Branch",
     "label": "At",
+    "setup": "Settings that differ",
     "changed_at": "Since",
     "recovered_at": "Back since",
     "low_hours": "From (hours)",
@@ -213,7 +214,7 @@ def change_point(row: Record) -> str:
     if row["is_open"]:
         return f"{size} since {start}{drift}"
     if row["recovered_at"]:
-        return f"{size} from {start} to {day(row['recovered_at'])}{drift}"
+        return f"{size} from {start} until {day(row['recovered_at'])}{drift}"
     return f"{size} for a while from {start}{drift}" if row["is_worse"] else f"{size} again from {start}"
 
 

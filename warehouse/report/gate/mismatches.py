@@ -32,7 +32,7 @@ def why_nothing_compared(
         return list(_differences(only_baseline, only_candidate))
     if matched := [row for row in rows if row["verdict"] not in _LONE]:
         reasons = {
-            "no figure": f"one side has no {matched[0]['metric']}, or only a nominal or whole-run one. Try another --metric",
+            "no figure": f"one side has no {matched[0]['metric']}, or only a nominal or whole-run one.",
             "still fails": "it fails on both sides",
             "now runs": "it fails under the baseline",
         }

@@ -15,7 +15,7 @@ from warehouse.report.content import wording
 from warehouse.report.content.asking import Asker
 from warehouse.report.content.choice import Following, following
 from warehouse.report.content.model import CHOICE, Record, Report, Result, is_run_column
-from warehouse.report.content.runs import run_details
+from warehouse.report.content.runs import run_details, run_settings
 from warehouse.report.schedule.job import program
 from warehouse.report.spec import CHART_COLUMNS
 
@@ -24,7 +24,11 @@ _MOST_ROWS = 60_000
 # A section with more cells keeps only the columns that the page shows or draws, to seven digits.
 _MOST_FULL_CELLS = 60_000
 _ALWAYS_NEEDED = ("is_published", "metric", "doubt", "setup")
+_RESULTS = ("tokens_per_second", "samples_per_second", "step_seconds", "peak_memory_gib", "mfu_pct")
 _LARGEST_EXACT = 2**53
+_RATED = """
+SELECT DISTINCT model FROM configs WHERE coalesce(tokens_per_second_per_gpu, tokens_per_second, samples_per_second) > 0
+"""
 
 
 def packed(content: bytes) -> str:
@@ -39,11 +43,19 @@ def page_data(report: Report, asker: Asker, followings: Mapping[str, Following])
     ]
     named = {run_id for each in sections for run_id in each.pop("runs")}
     has_detail = any(each["chart"] and each["chart"]["kind"] == "run" for each in sections)
+    listed = {
+        row["run_id"] for each in report.sections if each.entry.query == "run_list" for row in each.records
+    }
+    described = list(run_settings(asker, sorted((named | listed) & report.runs.keys()))) if has_detail else []
+    runs = {run_id: report.runs[run_id] for run_id in sorted(named & report.runs.keys())}
     data = {
         "sections": sections,
-        "runs": {run_id: report.runs[run_id] for run_id in sorted(named & report.runs.keys())},
+        "runs": runs | {run_id: report.runs[run_id] | more for run_id, more, _ in described},
+        "settings": {run_id: settings for run_id, _, settings in described},
+        "rated": [model for (model,) in asker.session.select(_RATED).fetchall()],
         "details": run_details(asker, report.runs.values(), named) if has_detail else {},
         "alerted": list(dict.fromkeys(_alerted_series(report))),
+        "results": _RESULTS,
         "phrases": wording.PHRASES,
         "headings": {name: wording.heading(name) for name in _named_columns(report)},
         "warehouse": shlex.join(report.options[:2]),
@@ -61,7 +73,10 @@ def _alerted_series(report: Report) -> list[str]:
 def _named_columns(report: Report) -> set[str]:
     """The columns that rows name, as their metric or as the axis of a comparison."""
     found = ((each, name) for each in report.sections for name in ("metric", "axis") if name in each.columns)
-    return {row[name] for each, name in found for row in each.records if isinstance(row[name], str)}
+    return {
+        *_RESULTS,
+        *(row[name] for each, name in found for row in each.records if isinstance(row[name], str)),
+    }
 
 
 def _section(report: Report, asker: Asker, result: Result[Any], follows: Following) -> Record:
@@ -97,6 +112,8 @@ def _section(report: Report, asker: Asker, result: Result[Any], follows: Followi
         },
         "isLean": is_lean,
         "slug": result.slug,
+        "query": entry.query if asker.is_shipped(entry.query) else None,
+        "needs": getattr(entry, "empty", "") if getattr(entry, "empty", "").startswith("Needs") else "",
         "title": entry.title,
         "columns": [_column(name, values, is_lean) for name, values in columns.items()],
         "shown": result.shown_columns,

@@ -26,7 +26,7 @@ from warehouse.report.spec import CHART_COLUMNS, Section
 from warehouse.text.rounding import is_numeric, rounded_column, shortened
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("values.js", "rows.js", "tables.js", "plots.js", "charts.js", "page.js")
+_SCRIPTS = ("values.js", "rows.js", "tables.js", "plots.js", "charts.js", "options.js", "runs.js", "page.js")
 # A table as a browser without scripts shows it.
 _PLAIN_ROWS = 100
 _CELL_LENGTH = 240

@@ -27,7 +27,12 @@ CHART_COLUMNS = {
         "n_runs",
         "n_failed",
     ],
-    "run": [*_WORKLOAD, "run_id", "name", "path", "source_line", "is_from_log"],
+    "recommend": [
+        *_WORKLOAD,
+        *("place", "hours", "low_hours", "high_hours", "gpu_hours", "usd", "usd_per_gpu_hour"),
+        *("peak_memory_gib", "basis", "setup", "warning", "is_predicted"),
+    ],
+    "run": [*_WORKLOAD, "run_id", "name", "path", "source_line", "is_from_log", "outcome", "outcome_reason"],
 }
 
 

@@ -107,11 +107,13 @@ KINDS.set("bar", (section, all) => {
   const isOther = (row) => names.length === 1 && !isWhole(row) && row.metric && isNumber(row.value);
   const known = all.filter((row) => isWhole(row) || isOther(row));
   const turns = linesInTurn(section, known);
+  // The bars of one panel stand together, and panels with something to compare come first.
+  const together = section.chart.panel.length && grouped(known, byColumns(section.chart.panel)).sort((one, other) => (other.length > 1) - (one.length > 1));
   return {
-    noun: "row", first: 15, lacking: all.length - known.length,
-    items: known.some(isOther) ? inTurn(turns, isWhole) : turns,
+    noun: "row", first: together ? 8 : 15, lacking: all.length - known.length, sizeOf: (item) => (together ? item.length : 1),
+    items: together || (known.some(isOther) ? inTurn(turns, isWhole) : turns),
     draw(items, width) {
-      const rows = inOrder(items, known);
+      const rows = together ? items.flat() : inOrder(items, known);
       const title = (row) => `${headingOf(row.metric)}${names[0].endsWith("per_gpu") ? " per GPU" : ""}`;
       const others = grouped(rows.filter(isOther), (row) => row.metric);
       return [
@@ -226,8 +228,16 @@ KINDS.set("line", points).set("scatter", points);
 KINDS.set("scaling", (section, all) => {
   const names = ["model", "method", "gpu_model", "dtype", "mode"];
   const curvesOf = (rows) => grouped(rows, (row) => row.curve_id).map((curve) => sorted(section, curve, "num_gpus"));
+  // What stays the same along a curve. In weak scaling that is the batch of each GPU.
+  const traitsOf = (curve) => {
+    const [first] = curve;
+    const isWeak = first.mode === "weak";
+    const batch = first.batch_size === null || first.mode === "best" ? "" : isWeak ? `batch ${roundedNumber(first.batch_size / first.num_gpus, "")} per GPU` : phrase(section, first, ["batch_size"]);
+    const words = [...sharedWords(curve.filter((row) => row.num_gpus > 1 || curve.length < 2))].filter((word) => !word.startsWith("num_nodes="));
+    return [phrase(section, first, ["seq_len"]), batch, ...words].filter(Boolean);
+  };
   const drawOne = (rows, width) => {
-    const curves = curvesOf(rows);
+    const curves = curvesOf(rows).sort((one, other) => collator.compare(plain(traitsOf(one).join()), plain(traitsOf(other).join())));
     const says = (row) =>
       [
         phrase(section, row, ["seq_len", "batch_size", "num_gpus"]),
@@ -235,16 +245,13 @@ KINDS.set("scaling", (section, all) => {
         row.tokens_per_second !== null && `${cellText(section, row, "tokens_per_second")} tokens/s`,
         shortened(row.setup ?? "", 60),
       ].filter(Boolean).join("\n");
-    // Plotly's time goes by the number of traces, so the curves of one colour are one, with gaps between them.
-    const traces = grouped(curves, (curve) => curve[0].seq_len).map((some) => {
-      const each = (valueOf) => some.flatMap((curve) => [...curve.map(valueOf), null]);
-      const isCrowded = curves.length > 8;
-      return {
-        mode: "lines+markers", x: each((row) => row.num_gpus), y: each((row) => row.efficiency_pct), customdata: each((row) => row.curve_id),
-        line: { color: colorOf("seq_len", some[0][0].seq_len), width: isCrowded ? 1.2 : 2 }, marker: { size: isCrowded ? 4 : 6 },
-        opacity: isCrowded ? 0.75 : 1, ...hover(each(says).map((text) => text ?? "")),
-      };
-    });
+    const traces = curves.map((curve, index) => ({
+      mode: "lines+markers", x: curve.map((row) => row.num_gpus), y: curve.map((row) => row.efficiency_pct), customdata: curve.map((row) => row.curve_id),
+      line: { color: nthColor(index), width: 2 }, marker: { size: 6 }, ...hover(curve.map(says)),
+    }));
+    const traits = curves.map((curve) => traitsOf(curve));
+    const isShared = (trait) => traits.every((own) => own.includes(trait));
+    const keys = traits.map((own, index) => [own.filter((trait) => !isShared(trait)).join(" · ") || "the rest", nthColor(index)]);
     const counts = ascending(rows.map((row) => row.num_gpus));
     const weakest = rows.reduce((one, other) => (other.efficiency_pct < one.efficiency_pct ? other : one));
     const labelled = curves.length === 1 && counts.length * 40 < width ? curves[0].slice(1) : [weakest];
@@ -258,11 +265,13 @@ KINDS.set("scaling", (section, all) => {
     };
     const title = phrase(section, rows[0], ["model", "method", "dtype"]);
     return {
-      title, subtitle: `${phrase(section, rows[0], ["gpu_model", "mode"])} · ${counted(curves.length, "curve")}`,
-      panel: plot(traces, layout, `Scaling of ${title}`), legend: [...colorLegend(section, rows, "seq_len"), ["perfect scaling", GREY, "dash"]],
+      title, subtitle: [phrase(section, rows[0], ["gpu_model", "mode"]), ...traits[0].filter((trait) => isShared(trait) && !trait.includes("="))].join(" · "),
+      panel: element("div", {}, plot(traces, layout, `Scaling of ${title}`), curves.length > 1 && legendOf(keys)), legend: [["perfect scaling", GREY, "dash"]],
     };
   };
-  const groups = grouped(all, byColumns(names)).sort((one, other) => other.length - one.length);
+  // More curves than can be told apart by colour get a panel for each length.
+  const split = (rows) => (curvesOf(rows).length > 8 ? grouped(rows, (row) => row.seq_len) : [rows]);
+  const groups = grouped(all, byColumns(names)).flatMap(split).sort((one, other) => other.length - one.length);
   return panels("curve", inTurn(groups, (rows) => rows[0].model), drawOne, { sizeOf: (rows) => new Set(rows.map((row) => row.curve_id)).size });
 });
 
@@ -333,47 +342,8 @@ KINDS.set("history", (section, all) => {
   return panels("configuration", series, drawOne);
 });
 
-// One run: the one in the address, else the first of those chosen.
-KINDS.set("run", (section, all) => {
-  const id = address().get("run");
-  const stepsOf = (row) => DATA.details.get(row.run_id)?.steps ?? [];
-  const run = id ? (DATA.runs.get(id) ?? section.rows.find((row) => row.run_id === id)) : (all.find((row) => stepsOf(row).length > 5) ?? all[0]);
-  const explain = commandBox([`tunehouse explain ${shellWord(run?.run_id ?? id ?? "")} ${DATA.warehouse}`]);
-  const stepPlot = (steps, width) => {
-    const kinds = [["step", BLUE, (step) => !step[2] && !step[3]], ["warm-up", GREY, (step) => step[2] && !step[3]], ["lost in a restart", ORANGE, (step) => step[3]]];
-    const present = kinds.filter(([, , test]) => steps.some(test));
-    const traces = present.map(([, color, test]) => {
-      const some = steps.filter(test);
-      const x = some.map((step) => step[0] ?? steps.indexOf(step));
-      return { mode: "markers", x, y: some.map((step) => step[1]), marker: { color, size: 6 }, ...hover(some.map((step, n) => `step ${x[n]}: ${roundedNumber(step[1], "")} s`)) };
-    });
-    const layout = { width, height: 230, xaxis: axis("Step"), yaxis: amountAxis("Step time (s)", steps.map((step) => step[1]), 340) };
-    return [plot(traces, layout, `Step times of ${run.name}`), present.map(([name, color]) => [name, color])];
-  };
-  const draw = (_, width) => {
-    if (!run) return [{ width, title: id, panel: element("div", {}, element("p", { className: "gap" }, "This run is not on this page."), explain) }];
-    const detail = DATA.details.get(run.run_id);
-    const steps = stepsOf(run);
-    const [drawn, legend] = steps.length ? stepPlot(steps, width) : [null, []];
-    const place = `${run.path}${run.source_line ? `, line ${run.source_line}` : ""}`;
-    const own = section.shown.filter((name) => run[name] !== null && !["name", "doubt"].includes(name) && !name.startsWith("is_"));
-    const facts = detail?.facts.length ? detail.facts : run.is_from_log ? [] : own.map((name) => [name, cellText(section, run, name), place, true]);
-    const line = (cells, tag, className) => element("tr", { className }, ...cells.map((text, n) => element(tag, { className: n === 2 ? "prose" : "" }, text ?? "")));
-    const remark =
-      !run.is_from_log ? "This run is a row of a table, so it has no step times."
-      : !detail ? "This page lacks the steps and facts of this run. The command gives its facts."
-      : !steps.length ? "No file gives the step times of this run."
-      : steps.length < steps[0][4] ? `Drawn: ${steps.length} of ${counted(steps[0][4], "logged step")}, the slowest of each stretch.` : null;
-    const table = element("table", {}, element("thead", {}, line(["Fact", "Value", "From"], "th", "")),
-      element("tbody", {}, ...facts.map(([name, value, path, isUsed]) => line([name, isUsed ? value : `${value} (not used)`, path ?? "worked out from the other facts"], "td", isUsed ? "" : "unused"))));
-    return [{
-      width, legend, title: run.name, subtitle: phrase(section, { ...run, run_id: null }, ["model", "method", "num_gpus", "gpu_model", "seq_len", "batch_size", "outcome"]),
-      panel: element("div", { className: "run" }, run.doubt && element("p", { className: "gap" }, `⚠ In doubt: ${run.doubt}`), drawn,
-        remark && element("p", { className: "notes" }, remark), facts.length > 0 && element("div", { className: "scroll facts" }, table), explain),
-    }];
-  };
-  return { noun: "run", first: 1, lacking: 0, items: run || id ? [run] : [], draw };
-});
+const legendOf = (entries) =>
+  element("ul", { className: "legend" }, ...entries.map(([name, color, className = ""]) => element("li", {}, element("i", { className, style: `--color: ${color}` }), name)));
 
 // Fill a figure. Published results are never mixed with a user's own; they stand in where there are no others.
 function drawFigure(figure, section, rows, width, more = 0) {
@@ -385,7 +355,6 @@ function drawFigure(figure, section, rows, width, more = 0) {
   const drawn = some.length ? draw(some, width) : [];
   const entries = [...new Map(drawn.flatMap((each) => each.legend ?? []).map((entry) => [entry[0], entry])).values()];
   if (entries.some(([name]) => /\d/.test(name))) entries.sort((a, b) => !!a[2] - !!b[2] || collator.compare(plain(a[0]), plain(b[0])));
-  const legend = entries.map(([name, color, className = ""]) => element("li", {}, element("i", { className, style: `--color: ${color}` }), name));
   const total = (groups) => groups.reduce((sum, group) => sum + sizeOf(group), 0);
   const rest = items.length - some.length;
   const caption = [
@@ -399,7 +368,7 @@ function drawFigure(figure, section, rows, width, more = 0) {
   for (const old of figure.querySelectorAll(".js-plotly-plot")) Plotly.purge(old);
   figure.more = more;
   figure.replaceChildren(
-    element("ul", { className: "legend" }, ...legend),
+    legendOf(entries),
     element("div", { className: "charts" }, ...drawn.map((each) =>
       element("div", { className: "panel", style: `width: ${each.width ?? width}px` },
         each.title ? element("h3", { title: each.details ?? "" }, each.title, element("small", {}, each.subtitle)) : null, each.panel))),

@@ -3,7 +3,7 @@
 const CHOICE = { model: "model", method: "method", gpu_model: "GPU", seq_len: "length" };
 // In the address and in the controls, a value is text.
 const UNKNOWN = "(unknown)";
-const asChosen = (value) => (value === null ? UNKNOWN : String(value));
+const asChosen = (value) => (value === null || value === "unknown" ? UNKNOWN : String(value));
 
 class Section {
   constructor(packed) {
@@ -17,7 +17,7 @@ class Section {
       const { name, places, values } = column;
       rows.forEach((row, index) => (row[name] = values[places ? places[index] : index]));
       column.hasFractions = values.some((value) => typeof value === "number" && value % 1 !== 0);
-      column.isProse = column.kind !== "run" && values.some((value) => value?.length > 40);
+      column.isProse = column.kind !== "run" && !(this.query === "run_list" && name === "name") && values.some((value) => value?.length > 40);
     }
     this.rows = rows.slice(0, rows.length - this.askedFor.length);
     this.askedRows = rows.slice(this.rows.length);
@@ -45,8 +45,11 @@ class Section {
   // The commands that give the answer to a choice.
   commandsFor(choice) {
     return this.commands.map(([command, takes]) => {
-      const given = takes.filter((name) => name in choice && choice[name] !== UNKNOWN);
-      const words = given.map((name) => ` ${shellWord(`${name}=${choice[name]}`)}`).join("");
+      // A recommendation for one model needs its length.
+      const row = this.query === "recommend" && "model" in choice && (this.answerTo(choice).rows[0] ?? { seq_len: 4096, method: "full" });
+      const values = { ...(row && { method: row.method, seq_len: row.seq_len }), ...choice };
+      const given = takes.filter((name) => name in values && values[name] !== UNKNOWN);
+      const words = given.map((name) => ` ${shellWord(`${name}=${values[name]}`)}`).join("");
       return `${command.slice(0, -DATA.options.length - 1)}${words} ${DATA.options}`;
     });
   }
@@ -58,11 +61,11 @@ function workloadsOf(sections) {
   for (const section of sections) {
     const narrows = Object.entries(section.narrows);
     const add = (key) => found.set(JSON.stringify(key), key);
-    for (const [row] of grouped(section.rows, byColumns(Object.values(section.narrows)))) {
-      add(Object.fromEntries(narrows.map(([name, column]) => [name, row[column]])));
-    }
+    const keyOf = (row) => Object.fromEntries(narrows.map(([name, column]) => [name, row[column]]));
+    for (const [row] of grouped(section.rows, byColumns(Object.values(section.narrows)))) add(keyOf(row));
     for (const [key] of section.leftOut) add(key);
     for (const value of new Set(section.askedFor)) add({ [section.again]: value });
+    for (const [row] of grouped(section.query === "recommend" ? section.askedRows : [], byColumns(Object.values(section.narrows)))) add(keyOf(row));
   }
   return [...found.values()].map((key) => Object.fromEntries(Object.entries(key).map(([k, v]) => [k, asChosen(v)])));
 }

@@ -1,10 +1,11 @@
-// A section's table: it sorts, filters by whole values, and downloads the rows that match.
+// A section's table: it sorts, filters, and downloads the rows that match.
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 200;
 const plain = (text) => text.toLowerCase().replace(/(?<=\d),(?=\d)/g, "");
 
-// Each term must be a cell's whole value, or whole words of a cell that holds a sentence.
+// A term matches part of a text. If it is also some whole value, it matches only that, so that `lora` is not
+// `gptq-lora` and `8` is not `128`; but always part of a model's or a GPU's name.
 function filtered(section, rows, text) {
   const words = plain(text).split(/[\s,]+/).filter(Boolean);
   if (!words.length) return rows;
@@ -15,12 +16,13 @@ function filtered(section, rows, text) {
   const spaced = (cell) => ` ${cell.replace(/[\s,]+/g, " ")} `;
   const loose = (cell) => spaced(cell.replace(/[":;()/=]|\.(?= |$)/g, " "));
   // By column, the values that a term matches.
-  const matching = (term) =>
+  const matching = (term, inPart) =>
     section.values.flatMap(([name, isProse, cells]) => {
       const matches = ([value, cell]) =>
         spaced(cell) === spaced(term) ||
         String(value).toLowerCase() === (value === null ? null : term) ||
-        (isProse && loose(cell).includes(loose(term)));
+        (isProse && loose(cell).includes(loose(term))) ||
+        (typeof value === "string" && (inPart || (/model$/.test(name) && /^[a-z]+\d/.test(term))) && cell.includes(term));
       const values = new Set([...cells].filter(matches).map(([value]) => value));
       return values.size ? [[name, values]] : [];
     });
@@ -31,6 +33,7 @@ function filtered(section, rows, text) {
       found = matching(words.slice(start, end).join(" "));
       if (found.length || end === start + 1) break;
     }
+    if (!found.length) found = matching(words[start], true);
     rows = rows.filter((row) => found.some(([name, values]) => values.has(row[name])));
   }
   return rows;
@@ -65,9 +68,23 @@ const classOf = (section, column, choice) =>
     column.name === section.answer ? "answer" : Object.hasOwn(choice, column.name) && section.narrows[column.name] && "is-chosen",
   ].filter(Boolean).join(" ");
 
-function tableCell(section, row, column, choice) {
-  const text = shown(row[column.name], column);
-  const cell = element("td", { className: classOf(section, column, choice) }, shortened(text, 240));
+// For each row, the settings that tell it from the other rows of its workload, and that no column shows.
+function differences(section, rows) {
+  const found = new Map();
+  for (const alike of grouped(rows, byColumns(["model", "method", "gpu_model"]))) {
+    const shared = sharedWords(alike);
+    for (const row of alike) found.set(row, wordsOf(row).filter((word) => !shared.has(word) && !section.shown.includes(word.split("=")[0])).join(" "));
+  }
+  return found;
+}
+
+// In print, a line may break between words, and never at the hyphen of a name or a date.
+const unbroken = (text) => text.split(/( )/).map((word) => (word.includes("-") && word.length < 40 ? element("span", { className: "word" }, word) : word));
+
+function tableCell(section, row, column, choice, setup) {
+  const text = column.name === "setup" ? setup : shown(row[column.name], column);
+  const cell = element("td", { className: classOf(section, column, choice) }, ...unbroken(shortened(text, 240)));
+  cell.dataset.heading = column.heading;
   const isName = section.chart?.kind === "run" && column.name === "name";
   const run = isName ? row.run_id : column.kind === "run" && row[column.name];
   if (run) {
@@ -76,6 +93,7 @@ function tableCell(section, row, column, choice) {
     cell.classList.add("name");
     cell.title = [text, doubt].filter(Boolean).join("\n");
     cell.replaceChildren(runSection() ? link(name, { run, at: runSection().slug }) : name);
+    if (isName) cell.prepend(tickBox(section, row));
   } else if (text.length > 240) cell.title = text;
   return cell;
 }
@@ -88,9 +106,9 @@ class Table {
     const suggestions = element("datalist", { id: `_values_${slug}` });
     this.filter = element("input", {
       type: "search",
-      placeholder: "Filter by whole values",
+      placeholder: "Filter",
       ariaLabel: `Filter the rows of ${section.title}`,
-      oninput: () => go({ [`filter.${slug}`]: this.filter.value }, { isStep: false }),
+      oninput: () => go({ [`filter.${slug}`]: this.filter.value, at: slug }, { isStep: false, scrolls: false }),
       onfocus: () => suggestions.replaceChildren(...this.suggestions().map((value) => element("option", { value }))),
     });
     this.filter.setAttribute("list", suggestions.id);
@@ -104,7 +122,7 @@ class Table {
     this.headers = [...box.querySelectorAll("th")];
     this.headers.forEach((header, index) => {
       const name = section.shown[index];
-      const onclick = () => go({ [`sort.${slug}`]: this.order === name ? `-${name}` : name }, { isStep: false });
+      const onclick = () => go({ [`sort.${slug}`]: this.order === name ? `-${name}` : name, at: slug }, { isStep: false, scrolls: false });
       header.replaceChildren(element("button", { type: "button", onclick }, header.textContent));
     });
     this.tools = element("div", { className: "tools" }, this.filter, suggestions, this.count, this.save);
@@ -120,9 +138,13 @@ class Table {
 
   show(answer, address) {
     const [text, order] = ["filter", "sort"].map((kind) => address.get(`${kind}.${this.section.slug}`) ?? "");
-    if (answer === this.answer && text === this.text && order === this.order) return;
-    if (answer !== this.answer) this.limit = FIRST_ROWS;
-    Object.assign(this, { answer, text, order });
+    const ticks = this.section === runSection() && address.get("runs");
+    if (answer === this.answer && text === this.text && order === this.order && ticks === this.ticks) return;
+    if (answer !== this.answer) {
+      this.limit = FIRST_ROWS;
+      this.setups = this.section.shown.includes("setup") ? differences(this.section, answer.rows) : new Map();
+    }
+    Object.assign(this, { answer, text, order, ticks });
     if (this.filter.value !== text) this.filter.value = text;
     this.headers.forEach((header, index) => {
       const name = this.section.shown[index];
@@ -136,15 +158,18 @@ class Table {
     const { section, matching, answer } = this;
     const rows = matching.length <= this.limit + 4 ? matching : matching.slice(0, this.limit);
     // A column that says nothing of the chosen rows is left out.
-    const says = (name) => name === section.answer || answer.rows.some((row) => (name.startsWith("is_") ? row[name] : row[name] !== null));
+    const says = (name) => name === section.answer || answer.rows.some((row) => (name === "setup" ? this.setups.get(row) : name.startsWith("is_") ? row[name] : row[name] !== null));
     const choice = currentChoice();
     section.shown.forEach((name, index) =>
       Object.assign(this.headers[index], { hidden: !says(name), className: classOf(section, section.column(name), choice) }),
     );
     const columns = section.shown.filter((_, index) => !this.headers[index].hidden).map((name) => section.column(name));
     this.body.replaceChildren(
-      ...rows.map((row) => element("tr", {}, ...columns.map((column) => tableCell(section, row, column, choice)))),
+      ...rows.map((row) => element("tr", {}, ...columns.map((column) => tableCell(section, row, column, choice, this.setups.get(row))))),
     );
+    // A table whose longest words do not fit across the paper is printed as a paragraph for each row.
+    const longest = (index) => Math.max(0, ...[columns[index].heading, ...[...this.body.rows].map((line) => line.cells[index].textContent)].flatMap((text) => text.split(" ")).map((word) => textWidth(word)));
+    this.scroll.classList.toggle("is-too-wide", columns.reduce((sum, column, index) => sum + Math.max(longest(index) * 1.1, column.isProse ? 120 : 0) + 6, 0) > PRINT_WIDTH);
     const published = matching.filter((row) => row.is_published).length;
     this.count.textContent = [
       rows.length < matching.length ? `Showing ${formats[0].format(rows.length)} of ` : "",

@@ -1,7 +1,7 @@
 "use strict";
-// Values as people read them, as in warehouse/text/rounding.py and warehouse/report/wording.py.
+// Values as people read them, as in warehouse/text/rounding.py and warehouse/report/content/wording.py.
 
-// What the report holds: see page_data.py.
+// What the report holds: see data.py.
 let DATA;
 const collator = new Intl.Collator("en", { numeric: true });
 const formats = [0, 1, 2, 3, 4].map(
@@ -10,7 +10,7 @@ const formats = [0, 1, 2, 3, 4].map(
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child != null && child !== false));
+  made.append(...children.filter((child) => child != null && child !== false && child !== ""));
   return made;
 }
 
@@ -63,6 +63,10 @@ function phrase(section, row, names) {
   });
   return parts.filter(Boolean).join(" · ");
 }
+
+// A row's `setup` as its settings, and those that all of some rows have.
+const wordsOf = (row) => (row.setup ? row.setup.split(/ (?=\w+=)/).filter((word) => !word.startsWith("unnamed_run=")) : []);
+const sharedWords = (rows) => rows.map((row) => new Set(wordsOf(row))).reduce((all, own) => new Set([...all].filter((word) => own.has(word))));
 
 const headingOf = (name) => DATA.headings.get(name) ?? name;
 

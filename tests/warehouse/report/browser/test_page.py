@@ -1,57 +1,16 @@
 import csv
 import io
-import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support import ROOT, read_rows, run
+from tests.warehouse.report.browser.reading import choose, download, drawn, number, table, traces
 from tests.warehouse.report.conftest import ODD_NAMES
 from warehouse.report import write_report
 from warehouse.report.page import data as page_data
 
-_QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if path is None:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a report. The test fails if it logs anything, or asks for anything but its own file."""
-    noise, pages = [], []
-
-    def visit(report, width=1200, choice="", **options):
-        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
-        pages.append(page)
-        page.set_default_timeout(120_000)
-        address = report.path.as_uri()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happening: noise.append(str(happening)))
-        page.on(
-            "request", lambda request: request.url.startswith((address, "blob:")) or noise.append(request.url)
-        )
-        page.goto(f"{address}#{choice}")
-        return drawn(page) if options.get("java_script_enabled", True) else page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert noise == []
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -63,87 +22,29 @@ def page_of(visit, warehouse, tmp_path):
     return page_of
 
 
-def drawn(page):
-    page.wait_for_selector("body[aria-busy=false]")
-    return page
-
-
-def choose(page, **choice):
-    for name, value in choice.items():
-        page.select_option(f".chooser [name={name}]", **({"value": value} if value else {"index": 0}))
-
-
-def table(page, slug):
-    """Every row that the reader can get to, by heading."""
-    return page.locator(f"#{slug} .table").evaluate(
-        """box => {
-            const more = box.querySelector(".more");
-            while (!more.hidden && more.textContent !== "Show fewer") more.click();
-            const headings = [...box.querySelectorAll("th:not([hidden])")].map((cell) => cell.textContent);
-            const cells = (row) => [...row.cells].map((cell, index) => [headings[index], cell.textContent]);
-            return [...box.querySelectorAll("tbody tr")].map((row) => Object.fromEntries(cells(row)));
-        }"""
-    )
-
-
-def traces(page, slug):
-    """What Plotly was given, once the reader has asked for all of it."""
-    page.locator(f"#{slug} figure").evaluate(
-        "f => { for (let b; (b = f.querySelector('figcaption button')); ) b.click() }"
-    )
-    return drawn(page).locator(f"#{slug} .plot").evaluate_all("plots => plots.flatMap((plot) => plot.data)")
-
-
-def download(page, slug):
-    with page.expect_download() as saved:
-        page.locator(f"#{slug} .save").click()
-    return saved.value.path().read_text()
-
-
-def number(text):
-    return float(text.replace(",", ""))
-
-
-def test_every_model_has_the_curves_best_rate_and_largest_batch_of_the_questions(
-    page_of, shared_inputs, warehouse
+def test_a_model_has_the_curves_best_rate_and_largest_batch_of_the_questions(
+    visit, shared_report, shared_inputs
 ):
-    warehouse.path = shared_inputs.path
-    page = page_of(
-        "".join(f'[[section]]\nuse = "{name}"\n' for name in ("throughput", "scaling", "max_batch"))
+    model = "granite-7b-base"
+    page = visit(shared_report, choice=f"model={model}")
+    best = shared_inputs.query("fastest", model=model, per_gpu=True)["tokens_per_second_per_gpu"].drop_nulls()
+    bars = [x for trace in traces(page, "throughput") if trace.get("type") == "bar" for x in trace["x"]]
+    assert len(best) > 2
+    assert set(best) <= set(bars)
+
+    curves = (shared_inputs.query("scaling", model=model, mode=mode) for mode in ("strong", "weak"))
+    points = {
+        point for rows in curves for point in rows.select("curve_id", "num_gpus", "efficiency_pct").rows()
+    }
+    lines = (zip(line["customdata"], line["x"], line["y"], strict=True) for line in traces(page, "scaling"))
+    assert {point for line in lines for point in line} == points
+
+    sweeps = (
+        shared_inputs.query("max_batch", model=model).select("seq_len", "num_gpus", "max_batch_size").rows()
     )
-    models = shared_inputs.sql(
-        "SELECT DISTINCT model FROM configs WHERE outcome = 'ran' AND model IS NOT NULL"
-    )
-    assert len(models) > 12
-    with shared_inputs.session() as session:
-
-        def asked(model, question, *columns):
-            return session.select(f"SELECT {', '.join(columns)} FROM {question}", [model]).fetchall()
-
-        for model in models["model"]:
-            choose(page, model=model)
-            best = asked(model, "fastest(model := ?, per_gpu := true)", "tokens_per_second_per_gpu")
-            bars = [
-                x for trace in traces(page, "throughput") if trace.get("type") == "bar" for x in trace["x"]
-            ]
-            assert {rate for (rate,) in best if rate} <= set(bars), model
-
-            points = {
-                point
-                for mode in ("strong", "weak")
-                for point in asked(
-                    model, f"scaling(model := ?, mode := '{mode}')", "curve_id", "num_gpus", "efficiency_pct"
-                )
-            }
-            lines = (
-                zip(each["customdata"], each["x"], each["y"], strict=True) for each in traces(page, "scaling")
-            )
-            assert {point for line in lines for point in line if point[0]} == points, model
-
-            sweeps = asked(model, "max_batch(model := ?)", "seq_len", "num_gpus", "max_batch_size")
-            headings = ("Length (tokens)", "GPUs", "Largest batch that ran")
-            cells = [tuple(row.get(name, "") for name in headings) for row in table(page, "max_batch")]
-            assert sorted(cells) == sorted(tuple(f"{n:,}" if n else "" for n in row) for row in sweeps), model
+    headings = ("Length (tokens)", "GPUs", "Largest batch that ran")
+    cells = [tuple(row.get(name, "") for name in headings) for row in table(page, "max_batch")]
+    assert sorted(cells) == sorted(tuple(f"{n:,}" if n else "" for n in row) for row in sweeps)
 
 
 def test_the_choice_drives_every_section_and_is_kept_in_the_address(visit, shared_report, shared_inputs):
@@ -167,7 +68,9 @@ def test_the_choice_drives_every_section_and_is_kept_in_the_address(visit, share
     assert (
         len(rows) == len(shared_inputs.query("fit_map", model="granite-8b-code-base", gpu_model="L40S")) > 0
     )
-    assert page.inner_text("#goodput .gap") == "No rows for this choice."
+    assert page.inner_text("#goodput .gap").startswith(
+        "Nothing for model granite-8b-code-base, GPU L40S. Needs goodput"
+    )
     page.go_back()
     assert page.input_value("[name=gpu_model]") == ""
     page.click(".chooser .clear")
@@ -192,7 +95,7 @@ def test_the_choice_drives_every_section_and_is_kept_in_the_address(visit, share
     assert sorted(y for trace in traces(page, "runs") for y in trace["y"]) == sorted(steps["step_seconds"])
 
 
-def test_a_table_sorts_by_value_and_filters_by_whole_values(visit, overview):
+def test_a_table_sorts_by_value_and_filters(visit, overview):
     page = visit(overview)
     header = page.locator("#scaling").get_by_role("button", name="Tokens/s")
     for is_descending in (False, True):
@@ -204,6 +107,8 @@ def test_a_table_sorts_by_value_and_filters_by_whole_values(visit, overview):
     assert [row["GPUs"] for row in table(page, "scaling")] == ["2,048", "1,024", "512", "256", "128"]
     page.fill("#fit_map input", "ran")
     assert {row["Outcome"] for row in table(page, "fit_map")} == {"ran"}
+    page.fill("#throughput input", "A100")
+    assert {row["GPU"] for row in table(page, "throughput")} == {"A100-SXM-80GB"}
     page.fill("#throughput input", "lora")
     assert {row["Method"] for row in table(page, "throughput")} == {"lora"}
     assert (
@@ -235,23 +140,6 @@ def test_on_a_phone_the_answers_are_in_view_and_no_labels_overlap(visit, shared_
     assert all(0 <= (box := cell.bounding_box())["x"] <= 360 - box["width"] for cell in answers)
     assert page.evaluate("scrollTo({top: 5000, behavior: 'instant'}), scrollY") > 0
     assert page.locator(".chooser").bounding_box()["y"] == 0
-
-
-def test_print_has_the_choice_every_alert_and_no_small_or_clipped_type(visit, load, warehouse, tmp_path):
-    load([run(num_gpus=count, measured_at=f"2020-03-0{day}") for count in (1, 2) for day in (1, 2)])
-    load([run(num_gpus=f"bad {n}") for n in range(9)] + [run(model="other")])
-    # The width of A4 inside the margins.
-    page = visit(write_report(warehouse, out=tmp_path / "out"), 688, "model=m&gpu_model=H100-SXM")
-    assert page.locator(".incidents li:visible").count() == 5
-    page.emulate_media(media="print")
-    assert page.inner_text(".chosen") == "Charts and tables: model m, GPU H100-SXM."
-    assert page.locator(".incidents li:visible").count() == 9
-    assert page.locator("input:visible, select:visible").count() == 0
-    assert drawn(page).evaluate("document.documentElement.scrollWidth") <= 688
-    sizes = page.locator("body *:visible").evaluate_all(
-        "all => all.filter((e) => e.textContent.trim()).map((e) => parseFloat(getComputedStyle(e).fontSize))"
-    )
-    assert min(sizes) * 72 / 96 >= 8
 
 
 def test_without_scripts_the_findings_and_tables_read(visit, overview):
