@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ingest.errors import UsageError
-from ingest.options import Options
 from warehouse.store import snapshot as snapshots
 from warehouse.store.location import PathLike, locate
 
@@ -99,6 +98,7 @@ class Warehouse:
         The options are `map`, `set`, `override` and `extract` (dicts), `decimal`, `date_order`, `timezone`
         and `columns`.
         """
+        from ingest.options import Options
         from warehouse.write.load.ingest import ingest
         from warehouse.write.load.plan import Request
 

@@ -7,6 +7,7 @@ Any file may include a part, which is SQL that several files share. A view canno
 step that needs one is a part. A question inherits the parameters of its parts, except those that it fills in.
 """
 
+import glob
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -151,17 +152,30 @@ def expand(sql: str) -> Expansion:
     return Expansion(replace_includes(sql, written_out), used)
 
 
+@cache
 def _part(name: str) -> Part:
-    if name not in parts():
-        raise UsageError(f'There is no part "{name}".{did_you_mean(name, parts())}')
-    return parts()[name]
+    if name not in _part_paths():
+        raise UsageError(f'There is no part "{name}".{did_you_mean(name, _part_paths())}')
+    path = _part_paths()[name]
+    text = _generated().get(path) or (FOLDER / "parts" / f"{path}.sql").read_text(encoding="utf-8")
+    return Part(name, text, path.partition("/")[0])
+
+
+_generated = cache(generated_parts)
 
 
 @cache
+def _part_paths() -> dict[str, str]:
+    """A question includes few of the parts, so they are only listed here."""
+    files = glob.glob("*/*.sql", root_dir=FOLDER / "parts")
+    return {
+        path.partition("/")[2]: path
+        for path in [*(name.removesuffix(".sql") for name in files), *_generated()]
+    }
+
+
 def parts() -> dict[str, Part]:
-    files = {path: path.read_text(encoding="utf-8") for path in (FOLDER / "parts").glob("*/*.sql")}
-    texts = files | {Path(path): text for path, text in generated_parts().items()}
-    return {path.stem: Part(path.stem, text, path.parent.name) for path, text in sorted(texts.items())}
+    return {name: _part(name) for name in sorted(_part_paths())}
 
 
 def descriptions_of(relation: str) -> dict[str, str]:
