@@ -1,5 +1,6 @@
 """A snapshot: the exact files that make up one state of the warehouse."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -61,6 +62,9 @@ class Snapshot:
     def files(self) -> set[str]:
         paths = {part.path for parts in self.tables.values() for part in parts}
         return paths | {self.state_file} if self.state_file else paths
+
+    def checksum(self) -> str:
+        return hashlib.sha256(self.to_json()).hexdigest()
 
     def to_json(self) -> bytes:
         fields = {name: value for name, value in asdict(self).items() if name != "root"}

@@ -41,6 +41,8 @@ class IngestState:
     scopes: dict[str, str] = field(default_factory=dict)
     # Names and files that have moved away. Nothing is left of them, and removing one is no mistake.
     moved: list[str] = field(default_factory=list)
+    # For each warehouse that was merged into this one, how far.
+    merged: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "IngestState":
@@ -70,6 +72,7 @@ class IngestState:
         self.roots.pop(path, None)
         self.files.pop(path, None)
         self.scopes.pop(path, None)
+        self.merged.pop(path, None)
 
 
 def signature(stat: os.stat_result) -> str | None:

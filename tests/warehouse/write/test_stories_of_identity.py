@@ -105,6 +105,10 @@ def layouts(here):
     files |= {f"lora/rank{rank}.log": console(430.5 + rank / 100, 12.0) for rank in (8, 16)}
     files |= {"early/out/checkpoint-10/trainer_state.json": state(10, loss=13.0)}
     files |= {"early/out/checkpoint-10/training_args.bin": arguments("out", seed=13)}
+    files |= {
+        f"nodes/job_{node * 8}/attempt_0/0/stdout.log": header + megatron(1.7 + ord(node) / 1e5, clock=0)
+        for node in "ab"
+    }
     write(here, files)
     shutil.copytree(here / "early/out", here / "early/backup")
     yield
@@ -182,6 +186,7 @@ def tree(tmp_path_factory):
         ("row_of_a_sweep", "gpu_model method is_excluded", [("B200", None, False), ("B200", "full", True)]),
         ("edited_config", "model", ["org/first"]),
         ("layouts/torchrun", "outcome", ["ran"]),
+        ("layouts/nodes", "outcome", ["ran"]),
         ("layouts/oom", "outcome_reason", ["out of memory"]),
         ("layouts/named", "step_seconds", [5]),
         ("layouts/lora", "step_seconds", [5, 5]),

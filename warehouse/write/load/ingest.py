@@ -39,10 +39,16 @@ def ingest(root: Path, request: Request, notify: Notify) -> IngestResult:
         else:
             base, scratch = stack.enter_context(writing(root, notify)), None
         unread = Unread.of(root)
-        plan = plan_ingest(request, IngestState.of(base), unread)
+        plan = plan_ingest(root, request, IngestState.of(base), unread)
 
         loaded = None
-        if plan.files or plan.is_rearranged or is_outdated(base) or (plan.unchanged and plan.has_new_roots):
+        if (
+            plan.files
+            or plan.warehouses
+            or plan.is_rearranged
+            or is_outdated(base)
+            or (plan.unchanged and plan.has_new_roots)
+        ):
             documents = stack.enter_context(Documents(plan.files))
             # Only now are the data libraries needed.
             from warehouse.write.load.loading import load

@@ -19,6 +19,7 @@ from warehouse.store.state import IngestState
 from warehouse.store.upgrades import is_outdated
 from warehouse.write.load.documents import Documents
 from warehouse.write.load.file_pass import FilePass
+from warehouse.write.load.merging import merge
 from warehouse.write.load.overview import overview_of
 from warehouse.write.load.plan import Plan
 from warehouse.write.load.result import FileResult, Reject
@@ -66,7 +67,8 @@ def load(
 ) -> Iterator[Loaded]:
     """A file that fails after some of its rows were stored spoils the draft, which is then made again without it."""
     errors: dict[str, SourceError] = {}
-    drops_examples = EXAMPLES in plan.state.roots and not all(file.is_example for file in plan.files)
+    has_own = bool(plan.warehouses) or not all(file.is_example for file in plan.files)
+    drops_examples = EXAMPLES in plan.state.roots and has_own
     while True:
         files = [
             each
@@ -84,7 +86,10 @@ def load(
             errors |= reading.errors
             if reading.is_spoilt:
                 continue
-            if drops_examples and not reading.brought_results:
+            merged = [
+                merge(draft, state, name, theirs, reading.counts) for name, theirs in plan.warehouses.items()
+            ]
+            if drops_examples and not (reading.brought_results or any(file.rows_read for file in merged)):
                 # Prices and reference facts may be tried on the examples.
                 drops_examples = False
                 continue
@@ -93,7 +98,7 @@ def load(
             for path in errors:
                 state.note_written(path, None)
             is_news = bool(reading.files or plan.is_rearranged or is_outdated(base) or state != plan.state)
-            loaded = Loaded(draft, state, is_news, errors, dropped_examples=drops_examples)
+            loaded = Loaded(draft, state, is_news, errors, merged, dropped_examples=drops_examples)
             if is_news:
                 draft.remember(state)
                 _conclude(loaded, reading, before)
@@ -127,7 +132,8 @@ def _conclude(loaded: Loaded, reading: FilePass, before: Snapshot) -> None:
     # A log that only grew adds no run.
     for table, view in _SHOWN_AS.items():
         added[view] += max(0, after.rows(table) - before.rows(table))
-    loaded.files, loaded.first_rejects, loaded.added = reading.files, reading.first_rejects(), dict(+added)
+    loaded.files += reading.files
+    loaded.first_rejects, loaded.added = reading.first_rejects(), dict(+added)
     loaded.rows_replaced = reading.counts.replaced
     loaded.changes = changes_between(before, after) if is_remade else []
     loaded.notes = exclusion_notes(before, after)

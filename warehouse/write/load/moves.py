@@ -33,6 +33,7 @@ class Moves:
             [self.files.get(path, path) for path in state.removed],
             {self.files.get(path, path): scope for path, scope in state.scopes.items()},
             sorted({*state.moved, *self.roots, *self.files}),
+            state.merged,
         )
 
     def _moved(self, path: str, known: KnownFile) -> KnownFile:

@@ -4,16 +4,19 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ingest.errors import SourceError, TunehouseError, UnrecognisedError, UsageError
-from ingest.files.discover import EXAMPLES, STDIN, Input, absolute, discover, storable
+from ingest.files.discover import EXAMPLES, STDIN, Input, absolute, discover, resolved, storable
 from ingest.files.foreign import foreign_by_name
 from ingest.files.option_files import OptionFiles
 from ingest.options import NO_OPTIONS, Options
 from ingest.version import reader_version
+from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState, KnownFile, signature
 from warehouse.store.unread import Unread
 from warehouse.write.load.moves import Moves, find_moves
+from warehouse.write.load.warehouses import warehouse_at
 
 
 @dataclass(frozen=True)
@@ -61,19 +64,28 @@ class Plan:
     errors: dict[str, SourceError] = field(default_factory=dict)
     # Whether files were moved, or files of runs were deleted or written again with the same bytes.
     is_rearranged: bool = False
+    # The other warehouses that were named, and have changed.
+    warehouses: dict[str, Snapshot] = field(default_factory=dict)
 
     @property
     def has_new_roots(self) -> bool:
         return any(self.state.roots.get(name) != flags for name, flags in self.roots.items())
 
 
-def plan_ingest(request: Request, state: IngestState, unread: Unread) -> Plan:
-    found, errors = _discovered(_names(request, state), is_remembered=not (request.paths or request.examples))
+def plan_ingest(root: Path, request: Request, state: IngestState, unread: Unread) -> Plan:
+    is_remembered = not (request.paths or request.examples)
+    found, warehouses, errors = _discovered(root, _names(request, state), is_remembered)
     moves = find_moves(state, [source for sources in found.values() for source in sources])
     state = moves.applied_to(state)
     plan = Plan(state, moves, errors={name: why for name, why in errors.items() if name not in moves.roots})
     flags = {name: _remembered(state.roots.get(name, {}), request).then(request.options) for name in found}
     plan.roots = {name: each.given for name, each in flags.items() if name != STDIN}
+    for name, snapshot in warehouses.items():
+        plan.roots[name] = {}
+        if state.merged.get(name, {}).get("checksum") == snapshot.checksum():
+            plan.unchanged.append(name)
+        else:
+            plan.warehouses[name] = snapshot
     removed = set() if request.paths else set(state.removed)
     option_files = OptionFiles()
     for source, its_flags in _with_flags(found, flags):
@@ -125,7 +137,7 @@ def look_of(file: FileToRead) -> str | None:
 def _names(request: Request, state: IngestState) -> list[str]:
     if request.examples and request.paths:
         raise UsageError("Give either paths or --examples: the examples never mix with your own results.")
-    if request.examples and state.files and EXAMPLES not in state.roots:
+    if request.examples and (state.files or state.merged) and EXAMPLES not in state.roots:
         raise TunehouseError(
             "This warehouse holds your own results, and the examples never mix with them. "
             "Try them elsewhere: tunehouse ingest --examples --warehouse examples-data"
@@ -139,20 +151,26 @@ def _names(request: Request, state: IngestState) -> list[str]:
 
 
 def _discovered(
-    names: list[str], is_remembered: bool
-) -> tuple[dict[str, list[Input]], dict[str, SourceError]]:
-    found, errors = {}, {}
+    root: Path, names: list[str], is_remembered: bool
+) -> tuple[dict[str, list[Input]], dict[str, Snapshot], dict[str, SourceError]]:
+    found, warehouses, errors = {}, {}, {}
     for name in names:
         try:
+            if snapshot := warehouse_at(name, root):
+                warehouses[resolved(name)] = snapshot
+                continue
             if not (sources := discover(name)):
-                raise SourceError("there are no files there, other than any that Tunehouse wrote.")
+                raise SourceError(
+                    "there are no files there, other than any that Tunehouse wrote. "
+                    "Of a warehouse, name its own folder. Of an export, name views/runs.parquet."
+                )
             found[name] = [
                 each if each.path.isascii() else replace(each, path=storable(each.path)) for each in sources
             ]
         except SourceError as error:
             advice = " Its rows stay. To drop them too: tunehouse remove PATH" if is_remembered else ""
             errors[name] = SourceError(f"{error}{advice}")
-    return found, errors
+    return found, warehouses, errors
 
 
 def _with_flags(found: dict[str, list[Input]], flags: dict[str, Options]) -> list[tuple[Input, Options]]:

@@ -16,6 +16,7 @@ from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
 from warehouse.store.unread import Unread
 from warehouse.text.counting import counted
+from warehouse.write.load.merging import merged_from
 from warehouse.write.load.result import shown
 from warehouse.write.resolve.derived import derive
 from warehouse.write.transaction import Notify, commit, drafting, follow_upgrade, require_written, writing
@@ -49,6 +50,9 @@ def remove(root: Path, names: list[str], notify: Notify) -> Removal:
         }
         gone = sources.filter(pl.col("path").is_in(list(paths.intersection(sources["path"]))))
         by_table, kept = keep_sources(draft, set(sources["source_id"]) - set(gone["source_id"]))
+        for name in paths & state.merged.keys():
+            exclusions = draft.read("exclusions").filter(~pl.col("reason").str.ends_with(merged_from(name)))
+            draft.rewrite("exclusions", draft.parts("exclusions"), exclusions)
         for path in paths:
             state.forget(path)
         files = sorted(set(gone["path"]))

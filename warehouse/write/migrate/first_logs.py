@@ -19,7 +19,6 @@ def complete_first_logs(draft: Draft) -> None:
         "logs_totals": pl.col("framework") == "transformers",
         "first_loss": pl.col("opening_key").cast(pl.Float64, strict=False),
         "timed_ticks": 1000.0 * pl.col("n_timed_records"),
-        "is_timed": pl.lit(True),
     }
     for name in ("trainer_logs", held("trainer_logs")):
         if (rows := draft.read(name)).select(is_first.any()).item():

@@ -17,6 +17,9 @@ from warehouse.write.resolve.joining.past import with_past
 from warehouse.write.resolve.joining.roles import FORMS, roles
 from warehouse.write.resolve.joining.rules import joined
 
+# It ends the id that a run has in a warehouse that is being merged into this one.
+FOREIGN = "+"
+
 
 def members(rows: pl.DataFrame) -> pl.DataFrame:
     """The rows of `log_members`."""
@@ -46,9 +49,12 @@ def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, 
                 shares[run_id][run] += 1 + reading.n_records
     heirs = {run_id: share.most_common(1)[0][0] for run_id, share in shares.items()} | heirs
     ids: dict[Group, str] = {}
-    for run_id in sorted(heirs, key=lambda old: (min(each.ingested for each in earlier[old]), old)):
-        ids.setdefault(heirs[run_id].root, run_id)
     used = set(earlier)
+    for old in sorted(
+        heirs, key=lambda old: (FOREIGN in old, min(each.ingested for each in earlier[old]), old)
+    ):
+        if (run_id := old.removesuffix(FOREIGN)) == old or run_id not in used:
+            used.add(ids.setdefault(heirs[old].root, run_id))
     openers = {run: min(run.readings, key=_seniority) for run in runs if run not in ids}
     for run, opener in sorted(openers.items(), key=lambda pair: (pair[1].path, pair[1].source_line)):
         name, rest = str(opener.first_chain), f":{opener.source_id}:{opener.source_line}"

@@ -17,12 +17,16 @@ Index = dict[Hashable, list[Group]]
 def with_past(runs: list[Group], earlier: dict[str, list[Reading]]) -> tuple[list[Group], dict[str, Group]]:
     """All runs, and the one that each earlier run with past readings has become."""
     n_past = {run_id: sum(not each.is_current for each in members) for run_id, members in earlier.items()}
-    index, heirs, taken = _index(runs if any(n_past.values()) else []), {}, set[int]()
+    index: Index = defaultdict(list)
+    for run in runs if any(n_past.values()) else ():
+        _enter(index, run, run.readings)
+    heirs, taken = {}, set[int]()
     # A run may have shared files that are gone by now. They are of the one that has lost more.
     for run_id in sorted(filter(n_past.get, earlier), key=lambda old: (-n_past[old], old)):
         members = earlier[run_id]
         if run := _restored(members, _homes(members, index), taken):
             heirs[run_id] = run
+            _enter(index, run, [each for each in run.readings if not each.is_current])
             taken.update(each.row_key for each in members if not each.is_current)
     return [run for run in dict.fromkeys([*runs, *heirs.values()]) if not run.merged_into], heirs
 
@@ -33,16 +37,19 @@ def _signs(reading: Reading) -> Iterator[Hashable]:
     yield from [f"{reading.runtime:.4g} {reading.final_loss or 0:.3g}"] if reading.runtime else ()
 
 
-def _index(runs: list[Group]) -> Index:
-    """A file that was there before is found only as itself: it was then seen to be of its own run."""
-    index: Index = defaultdict(list)
-    for run in runs:
-        for reading in run.readings:
-            is_new = not reading.earlier_ids
-            chains = ((reading.form, chain) for chain in {reading.last_chain, *reading.holds})
-            for key in (reading.row_key, *((*chains, *_signs(reading)) if is_new else ())):
-                index[key].append(run)
-    return index
+def _proofs(reading: Reading) -> Iterator[Hashable]:
+    """What only the same reading has, also in another warehouse."""
+    yield reading.row_key
+    if reading.n_steps or reading.runtime:
+        yield reading.last_chain, None if reading.is_timed else (reading.sha256, reading.written)
+
+
+def _enter(index: Index, run: Group, readings: list[Reading]) -> None:
+    """A reading that was there before is found only by proof: it was then seen to be of its own run."""
+    for reading in readings:
+        chains = ((reading.form, chain) for chain in {reading.last_chain, *reading.holds})
+        for key in (*_proofs(reading), *(() if reading.earlier_ids else (*chains, *_signs(reading)))):
+            index[key].append(run)
 
 
 def _homes(members: list[Reading], index: Index) -> list[Group]:
@@ -50,7 +57,7 @@ def _homes(members: list[Reading], index: Index) -> list[Group]:
     has_records = any(each.n_records for each in members)
     shares = Counter[Group]()
     for reading in members:
-        keys: list[Hashable] = [reading.row_key]
+        keys = list(_proofs(reading))
         # Equal arguments alone tell only of a run that left nothing else.
         if not reading.is_current and reading.is_evidence and (reading.n_records or not has_records):
             keys += [(reading.form, reading.last_chain), *_signs(reading)]
@@ -84,7 +91,9 @@ def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Gr
         replace(each, is_latest=each.was_latest)
         for home in others
         for each in home.readings
-        if each.row_key in keys and not conflicts.differ(Group([replace(each, is_latest=True)]), Group(lost))
+        if each.is_current
+        and each.row_key in keys
+        and not conflicts.differ(Group([replace(each, is_latest=True)]), Group(lost))
     ]
     kept = lost if run.readings else [each for each in past if each.is_evidence]
     run.superseded += [
