@@ -9,7 +9,7 @@ WITH sweeps AS (
     SELECT
         *,
         concat_ws(chr(31), {{ pair_key(axis='batch_size') }}, {{ network_key }}) AS sweep
-    FROM ({{ chosen_configs(runs=({{ present_runs }}), batch_size=NULL) }}) AS chosen
+    FROM ({{ present_configs(batch_size=NULL) }}) AS chosen
     WHERE outcome <> 'impossible' AND batch_size IS NOT NULL
         AND NOT coalesce({{ is_fast_moe_fault }} AND $fast_moe IS NULL, false)
 ),

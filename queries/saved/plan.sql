@@ -18,7 +18,7 @@ WITH ranked AS (
             PARTITION BY model, method, seq_len, gpu_model, dtype, num_gpus, is_published, coalesce(tokens_basis = 'nominal', false)
             ORDER BY tokens_per_second DESC, config_id
         ) AS place
-    FROM ({{ chosen_configs(runs=({{ present_runs }})) }}) AS chosen
+    FROM ({{ present_configs }}) AS chosen
     WHERE tokens_per_second IS NOT NULL AND $tokens > 0
 ),
 
@@ -116,7 +116,7 @@ FROM (
                 CAST($tokens / max(tokens_per_second) / 3600 AS DECIMAL(38, 1)), ' hours.'
             )
         END AS note
-    FROM ({{ chosen_configs(runs=({{ present_runs }})) }}) AS chosen
+    FROM ({{ present_configs }}) AS chosen
     UNION ALL
     SELECT 2, * FROM ({{ credibility_note }}) AS incredible
     UNION ALL
