@@ -27,7 +27,7 @@ _ROUNDS = (8, 32, 128)
 
 def tried(warehouse: Warehouse) -> pl.DataFrame:
     return warehouse.sql(
-        """SELECT * EXCLUDE (settings), 'own' AS source FROM _measured_jobs
+        """SELECT * EXCLUDE (settings), 'own' AS source FROM _present_jobs
         WHERE is_current AND NOT is_published AND (outcome = 'ran' OR is_too_large) ORDER BY config_id""",
         warn=False,
     )

@@ -28,7 +28,7 @@ _VERDICT, _RAN = pl.col("fit_verdict"), pl.col("has_run")
 def judged(
     warehouse: Warehouse, cases: Iterable[tuple[pl.DataFrame, pl.DataFrame]], stated: str = "traits"
 ) -> Iterator[pl.DataFrame]:
-    """For each case of rows of `_measured_jobs`: the judgement of the second, had only the first been measured.
+    """For each case of rows of `_present_jobs`: the judgement of the second, had only the first been measured.
 
     `stated` is SQL for the settings that the jobs are asked with.
     """
@@ -42,10 +42,9 @@ def judged(
         for name in ("models", "accelerators"):
             store(name, warehouse.sql(f"FROM {name}"))
         for shown, hidden in cases:
-            store("_measured_jobs", shown)
+            store("_present_jobs", shown)
             store("hidden", hidden)
-            for name in ("_sampled_jobs", "_usual_setups"):
-                connection.execute(f"CREATE OR REPLACE TABLE {name} AS {views()[name].sql}")
+            connection.execute(f"CREATE OR REPLACE TABLE _measured_jobs AS {views()['_measured_jobs'].sql}")
             yield connection.sql(sql).pl()
 
 
@@ -88,7 +87,7 @@ def scores(answers: pl.DataFrame) -> dict[str, float | None]:
 def holdout(warehouse: Warehouse, shown: Iterable[int] = (0, 3)) -> pl.DataFrame:
     jobs = warehouse.sql(
         """SELECT jobs.* EXCLUDE (settings), parse_filename(path, true) AS source
-        FROM _measured_jobs AS jobs INNER JOIN runs USING (run_id) INNER JOIN sources USING (source_id)
+        FROM _present_jobs AS jobs INNER JOIN runs USING (run_id) INNER JOIN sources USING (source_id)
         ORDER BY source, config_id""",
         warn=False,
     )

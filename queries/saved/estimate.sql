@@ -10,7 +10,11 @@
 -- left out: runs that failed, are excluded, or lack a credible token rate, a GPU count, a length or a batch size.
 -- column tokens_per_second: The estimate, whole job; NULL if declined. Only a `basis` of `measured` is a measurement.
 -- column enable_roce: Whether the setup's runs on several nodes had RoCE.
-WITH chosen AS (
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+chosen AS (
     SELECT
         config_id, {{ job_columns }}, method AS named_method, dtype, framework_version, tokens_basis, doubt,
         micro_batch * num_gpus / tp_size / pp_size / cp_size AS batch_size,
@@ -19,7 +23,7 @@ WITH chosen AS (
             {{ traits_not_ignored }},
             lambda own: own NOT LIKE 'enable_roce=%' OR coalesce($num_nodes > 1, $num_gpus > num_gpus / num_nodes, true)
         ) AS stated
-    FROM _measured_jobs
+    FROM measured
     WHERE model = $model AND {{ is_present }} AND {{ workload_filters }} AND measured_rate IS NOT NULL
 ),
 
@@ -45,7 +49,7 @@ asked AS (
 ),
 
 {{ judged_jobs(
-    where={{ is_present }}, is_exact=$ignore IS NULL,
+    measured=measured, where={{ is_present }}, is_exact=$ignore IS NULL,
     parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
 ) }},
 

@@ -9,15 +9,19 @@
 -- left out: runs that failed, are excluded, or lack a credible token rate, a GPU count, a length or a batch size, and all
 --   but 4,000 configurations of a larger sweep.
 -- empty: No run that matches has a credible token rate, a GPU count, a length and a batch size.
-WITH chosen AS (
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+chosen AS (
     SELECT * REPLACE ({{ traits_not_ignored }} AS traits)
-    FROM _measured_jobs
+    FROM measured
     WHERE measured_rate IS NOT NULL AND is_current AND ($by IS NULL OR $by IN ({{ axis_names }})) AND {{ workload_filters }}
     ORDER BY config_id
     LIMIT 4000
 ),
 
-{{ backtest(jobs=chosen, label=CASE WHEN $by IS NOT NULL THEN {{ value_of(name=$by) }} END) }},
+{{ backtest(measured=measured, jobs=chosen, label=CASE WHEN $by IS NOT NULL THEN {{ value_of(name=$by) }} END) }},
 
 errors AS (
     SELECT *, CASE WHEN basis LIKE 'estimate%' THEN 100 * abs(tokens_per_second / true_rate - 1) END AS error_pct FROM judged

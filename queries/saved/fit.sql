@@ -13,9 +13,13 @@
 -- left out: impossible and excluded runs; and of easier runs, those that failed for a stated cause other than memory.
 -- column run_id: The run that is the evidence.
 -- column batch_size: The batch that is judged: the one asked for, else the largest that fits, else the smallest.
-WITH chosen AS (
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+chosen AS (
     SELECT config_id, method, gpu_model, is_published, tp_size, pp_size, cp_size, job_ep_size AS ep_size, micro_batch, outcome
-    FROM _measured_jobs
+    FROM measured
     WHERE model = $model AND {{ is_present }} AND {{ workload_filters(micro_batch_size=NULL) }}
 ),
 
@@ -67,7 +71,7 @@ asked AS (
 ),
 
 {{ judged_jobs(
-    where=config_id IN (SELECT config_id FROM chosen),
+    measured=measured, where=config_id IN (SELECT config_id FROM chosen),
     parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
 ) }},
 

@@ -9,8 +9,14 @@
 -- example: budget_gpu_hours=20
 -- lead: model, method, gpu_model, num_gpus, seq_len, batch_size, gpu_hours, reason
 -- left out: what was tried, and what is more likely to fail than to fit.
-WITH own AS (
-    SELECT model, job_method AS method, gpu_model, seq_len, measured_rate, run_samples FROM _sampled_jobs WHERE NOT is_published
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+own AS (
+    SELECT model, job_method AS method, gpu_model, seq_len, measured_rate, run_samples
+    FROM measured
+    WHERE is_sampled AND NOT is_published
 ),
 
 -- Cost grows steadily with the length, so in a large sweep the shortest and the longest stand for all.
@@ -46,9 +52,9 @@ workloads AS (
         AND {{ setting_mistake }} IS NULL
 ),
 
-{{ job_grid }},
+{{ job_grid(most_jobs=CASE WHEN $model IS NULL THEN 20 * greatest($top, 20) END) }},
 
-{{ judged_jobs }},
+{{ judged_jobs(measured=measured) }},
 
 -- A run takes two minutes to start, and at least ten steps. It is worth the doubt that it removes, for each GPU-hour.
 candidates AS (

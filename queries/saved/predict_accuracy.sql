@@ -8,7 +8,11 @@
 -- left out: runs that are excluded or not credible, failures of another cause than memory, runs that lack a GPU count,
 --   a length or a batch size, and all but 4,000 configurations of a larger sweep.
 -- empty: No run has a model, a GPU count, a length and a batch size.
-WITH {{ backtest(jobs=_sampled_jobs) }},
+WITH measured AS (
+    SELECT * FROM _measured_jobs WHERE shelf = ''
+),
+
+{{ backtest(measured=measured, jobs=measured) }},
 
 errors AS (
     SELECT

@@ -11,11 +11,15 @@
 -- example: model=mistral-7b method=lora seq_len=4096 tokens=2B deadline_hours=72
 -- lead: gpu_model, num_gpus, batch_size, hours, usd, gpu_hours, peak_memory_gib, fit_verdict, warning, basis, setup
 -- left out: queueing, start-up, checkpoints, evaluation and restarts; options that do not fit or have no speed.
-WITH workloads AS (
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+workloads AS (
     SELECT *, {{ stated_settings }} AS stated, $max_gpus AS max_gpus
     FROM (
         SELECT model, job_method AS method, coalesce($seq_len, seq_len) AS seq_len
-        FROM _measured_jobs
+        FROM measured
         WHERE coalesce($model, $other_models) IS NULL AND NOT is_published AND ($method IS NULL OR job_method = $method)
         UNION
         SELECT $model, coalesce($method, 'full'), $seq_len WHERE $model IS NOT NULL
@@ -178,7 +182,11 @@ FROM (
 ORDER BY place
 
 -- when empty
-WITH changes AS (
+WITH measured AS (
+    {{ relevant_jobs }}
+),
+
+changes AS (
     SELECT *
     FROM (
         VALUES (0, 'as asked', ''), (1, 'with gradient_checkpointing=true', 'gradient_checkpointing=true'),

@@ -1,4 +1,5 @@
 -- Steps that make `judged` for the measured jobs of $jobs, each without the runs that $hide hides, and with its true figures.
+-- default measured: _measured_jobs
 -- default stated: traits
 -- default is_exact: true
 -- default label: CAST(NULL AS TEXT)
@@ -10,6 +11,6 @@ asked AS (
 ),
 
 {{ judged_jobs(
-    hide=$hide, is_exact=$is_exact, model=NULL, framework_version=NULL,
+    measured=$measured, hide=$hide, is_exact=$is_exact, model=NULL, framework_version=NULL,
     parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
 ) }}

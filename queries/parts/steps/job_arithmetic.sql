@@ -78,8 +78,10 @@ placed AS (
         -- What a layer keeps of each token, in proportion to the width that its matrices put out.
         CASE WHEN is_fused THEN 2.5 ELSE 3.5 END * CASE WHEN dtype = 'fp32' THEN 2 ELSE 1 END
         * greatest(active - head - lookup, active / 4) / depth / width AS layer_bytes,
-        coalesce(stated_precision, usual_precision, CASE WHEN method = 'pretrain' THEN 'fp32' ELSE default_precision END)
-            AS optimizer_precision,
+        coalesce(
+            stated_precision, CASE WHEN has_deepspeed THEN 'fp32' END, usual_precision,
+            CASE WHEN method = 'pretrain' THEN 'fp32' ELSE default_precision END
+        ) AS optimizer_precision,
         coalesce(card.memory_gib, card.memory_gb_marketed * 1e9 / 1073741824) AS card_gib,
         -- Large products come nearer to the peak on cards that have power to spare.
         1e12 * coalesce(card.bf16_dense_tflops, card.fp16_dense_tflops, 300) * CASE

@@ -3,12 +3,20 @@
 tried AS (
     SELECT
         {{ job_columns }}, config_id, run_id, n_runs, n_measured, dtype_family, harness, traits, has_pass, outcome, outcome_reason,
-        is_too_large, is_fast_moe_fault, measured_rate, measured_gib, tokens_basis, doubt, gpu_memory_peak_pct,
+        is_too_large, is_fast_moe_fault, measured_rate, measured_gib, tokens_basis, doubt, gpu_memory_peak_pct, is_sampled,
+        usual_runs, usual_traits, usual_stage, usual_checkpointing, usual_precision, usual_error, usual_slack,
         is_current OR framework_version = $framework_version AS teaches,
         $where AS is_chosen
-    FROM _measured_jobs
-    WHERE ($model IS NULL OR model = $model)
-        AND concat_ws(chr(31), model, job_method, gpu_model) IN (SELECT concat_ws(chr(31), model, method, gpu_model) FROM asked)
+    FROM $measured AS measured_jobs
+    WHERE is_sampled
+        OR concat_ws(chr(31), model, job_method, gpu_model) IN (SELECT concat_ws(chr(31), model, method, gpu_model) FROM asked)
+),
+
+usual_setups AS (
+    SELECT DISTINCT
+        harness, method, is_published, usual_runs, usual_traits, usual_stage, usual_checkpointing, usual_precision, usual_error, usual_slack
+    FROM tried
+    WHERE is_sampled AND outcome = 'ran'
 ),
 
 -- Many jobs differ only in size, so their settings are matched once.
@@ -21,7 +29,10 @@ wanted AS (
 ),
 
 matching AS (
-    SELECT wanted.workload, tried.*, list_contains(traits, 'fast_moe=1') AS needs_one_gpu
+    SELECT
+        wanted.workload, config_id, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size, num_nodes, grad_accum, has_pass,
+        outcome, outcome_reason, is_too_large, is_fast_moe_fault, measured_rate, tokens_basis, tried.model, tried.method, tried.gpu_model,
+        list_contains(traits, 'fast_moe=1') AS needs_one_gpu
     FROM wanted
     INNER JOIN tried
         ON wanted.model = tried.model AND wanted.method = tried.method AND wanted.is_published = tried.is_published
@@ -92,10 +103,10 @@ frameworks AS (
         list_filter(usual_traits, lambda trait: usual.method = wanted.method OR trait LIKE 'framework%') AS traits,
         row_number() OVER (
             PARTITION BY wanted.workload
-            ORDER BY usual.method = wanted.method DESC, usual.n_runs DESC, usual.harness, usual.method
+            ORDER BY usual.method = wanted.method DESC, usual_runs DESC, usual.harness, usual.method
         ) AS place
     FROM wanted
-    LEFT JOIN _usual_setups AS usual
+    LEFT JOIN usual_setups AS usual
         ON wanted.is_published = usual.is_published AND (wanted.method = 'pretrain') = (usual.method = 'pretrain')
         AND (
             list_contains(stated, 'framework=' || replace(usual.harness, 'published ', ''))
@@ -123,22 +134,15 @@ completed AS (
     INNER JOIN frameworks ON job.workload = frameworks.workload AND frameworks.place = 1
     UNION ALL
     SELECT
-        NULL, config_id, model, job_method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, job_ep_size,
-        num_nodes, grad_accum, harness, traits, outcome, outcome_reason, has_pass, measured_rate, measured_gib, tokens_basis, n_runs,
-        run_id, true
-    FROM _sampled_jobs
-    UNION ALL
-    SELECT
         NULL, config_id, model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size,
         num_nodes, grad_accum, harness, traits, outcome, outcome_reason, has_pass, measured_rate, measured_gib, tokens_basis, n_runs,
-        run_id, false
+        run_id, is_sampled
     FROM tried
     WHERE teaches AND (outcome = 'ran' OR is_too_large) AND NOT is_fast_moe_fault
-        AND config_id NOT IN (SELECT config_id FROM _sampled_jobs)
 ),
 
 described AS (
     SELECT completed.*, usual_stage, usual_checkpointing, usual_precision, usual_error, usual_slack
     FROM completed
-    LEFT JOIN _usual_setups AS usual ON completed.harness = usual.harness AND completed.method = usual.method
+    LEFT JOIN usual_setups AS usual ON completed.harness = usual.harness AND completed.method = usual.method
 )

@@ -1,11 +1,12 @@
--- Steps that make `asked` from `workloads` (model, method, seq_len, stated, max_gpus): the ways to run each workload.
--- They are those that have run, and powers of two in a few plain layouts.
+-- Steps that make `asked` from `measured` and `workloads` (model, method, seq_len, stated, max_gpus): the ways to run each workload.
+-- They are those that have run, and powers of two in a few plain layouts. $most_jobs keeps an even sample of them.
 -- param gpu_model TEXT = NULL ANY: only this GPU model; else all that have runs or a price, or the common ones
 -- param max_gpus INTEGER = NULL ANY: at most this many GPUs; else as many as have run of each GPU model, or 8, or as the job needs
 -- default is_urgent: false
+-- default most_jobs: CAST(NULL AS BIGINT)
 own_runs AS (
     SELECT {{ job_columns }}, has_pass
-    FROM _measured_jobs
+    FROM measured
     WHERE ($model IS NULL OR model = $model) AND outcome = 'ran' AND NOT is_published AND (is_current OR $framework_version IS NOT NULL)
 ),
 
@@ -15,8 +16,8 @@ prices_now AS (
 
 own_cards AS (
     SELECT gpu_model, num_gpus, job_method = 'pretrain' AS is_pretraining
-    FROM _sampled_jobs
-    WHERE outcome = 'ran' AND NOT is_published AND gpu_model IS NOT NULL
+    FROM measured
+    WHERE is_sampled AND outcome = 'ran' AND NOT is_published AND gpu_model IS NOT NULL
     UNION
     SELECT gpu_model, 1, true FROM prices_now
 ),
@@ -77,7 +78,7 @@ ways AS (
 
 asked AS (
     SELECT
-        listed.* EXCLUDE (stated, has_pass),
+        listed.* EXCLUDE (stated, has_pass, draw),
         CASE WHEN has_pass THEN stated ELSE list_concat(stated, ['batch=per_step']) END AS stated,
         row_number() OVER (
             ORDER BY
@@ -88,6 +89,13 @@ asked AS (
         CAST(NULL AS BIGINT) AS num_nodes,
         CAST(NULL AS BIGINT) AS grad_accum,
         false AS is_published
-    FROM (SELECT * EXCLUDE (is_usual), bool_or(is_usual) AS is_usual FROM ways GROUP BY ALL) AS listed
+    FROM (
+        SELECT
+            *,
+            row_number() OVER (ORDER BY md5(concat(model, method, gpu_model, num_gpus, ' ', seq_len, ' ', CAST(micro_batch AS BIGINT))))
+                AS draw
+        FROM (SELECT * EXCLUDE (is_usual), bool_or(is_usual) AS is_usual FROM ways GROUP BY ALL) AS distinct_ways
+    ) AS listed
     LEFT JOIN prices_now ON listed.gpu_model = prices_now.gpu_model
+    WHERE coalesce(draw <= $most_jobs, true)
 )

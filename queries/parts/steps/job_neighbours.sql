@@ -71,6 +71,17 @@ kinds AS (
     GROUP BY ALL
 ),
 
+-- A job whose framework, method and GPU model have a hundred sampled kinds, of several models, need look no further than those.
+pools AS (
+    SELECT
+        *,
+        concat_ws(' ', quantity, harness, method, gpu_model) AS own_pool,
+        sum(CAST(is_sampled AS INTEGER)) OVER alike >= 100
+        AND min(CASE WHEN is_sampled THEN model END) OVER alike < max(CASE WHEN is_sampled THEN model END) OVER alike AS has_plenty
+    FROM kinds
+    WINDOW alike AS (PARTITION BY quantity, harness, method, gpu_model)
+),
+
 trait_gaps AS (
     SELECT
         job.trait_set AS job_set,
@@ -112,8 +123,8 @@ kind_gaps AS (
                 + CASE WHEN coalesce(job.gpu_model, '') = coalesce(run.gpu_model, '') THEN 0 ELSE power(0.15, 2) END
                 + CASE WHEN job.maker = run.maker THEN 0 ELSE power(0.4, 2) END
         END AS kind_gap
-    FROM (SELECT * FROM kinds WHERE NOT is_measured) AS job
-    INNER JOIN (SELECT * FROM kinds WHERE is_measured) AS run ON job.quantity = run.quantity
+    FROM (SELECT *, CASE WHEN has_plenty THEN own_pool ELSE quantity END AS pool FROM pools WHERE NOT is_measured) AS job
+    INNER JOIN (SELECT *, unnest([own_pool, quantity]) AS pool FROM pools WHERE is_measured) AS run ON job.pool = run.pool
     INNER JOIN trait_gaps ON job.trait_set = job_set AND run.trait_set = run_set
     -- Where the arithmetic had to make up a model or a GPU, its error holds for that one alone.
     WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model))

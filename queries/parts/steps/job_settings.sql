@@ -22,6 +22,8 @@ SELECT
     -- These trainers load the model in 16 bits, and PyTorch keeps Adam's moments in the weights' type.
     CASE WHEN regexp_matches(words, ' framework=(torchtune|litgpt|fms-hf-tuning|unsloth) ') THEN 'bf16' ELSE 'fp32' END
         AS default_precision,
+    -- A ZeRO stage under Transformers is DeepSpeed's, which keeps 32 bits whatever the weights have.
+    regexp_matches(words, ' framework=(transformers|trl|llamafactory|axolotl|ms-swift) .*zero_stage=[123] ') AS has_deepspeed,
     CASE WHEN regexp_matches(words, ' optim(izer)?=[^ ]*(sgd|lion|muon)') THEN 1 ELSE 2 END AS moments,
     regexp_matches(words, ' optim(izer)?=[^ ]*paged') AS is_paged,
     regexp_matches(words, '[ =]opt(imizer)?_in_bwd(=true|=1)? ') AS steps_in_backward,

@@ -10,7 +10,7 @@ FROM (
     FROM (
         SELECT 'model' AS kind, $model AS given, name FROM models WHERE $parameters IS NULL AND (quantised_from IS NULL OR name = $model)
         UNION
-        SELECT 'model', $model, model FROM _sampled_jobs WHERE $parameters IS NULL
+        SELECT 'model', $model, model FROM (SELECT DISTINCT model FROM _runs) AS run_models WHERE $parameters IS NULL AND model IS NOT NULL
         UNION
         SELECT 'GPU', $gpu_model, name FROM accelerators
     ) AS known

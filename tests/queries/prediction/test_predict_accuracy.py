@@ -14,7 +14,7 @@ def accuracy(warehouse, **given):
 def test_the_backtest_is_what_a_warehouse_without_the_model_says(measured, warehouse, load):
     load(cluster.sweep([name for name in cluster.MODELS if name != "llama-13b"]))
     shown, every = (
-        w.sql("SELECT * EXCLUDE (settings), model AS source FROM _measured_jobs")
+        w.sql("SELECT * EXCLUDE (settings), model AS source FROM _present_jobs")
         for w in (warehouse, measured)
     )
     real = scores(*judged(warehouse, [(shown, every.filter(model="llama-13b"))]))
