@@ -180,7 +180,10 @@ def _parsed(text: str) -> Any:
         return int(text) if text.lstrip("-").isdigit() else float(text)
     if text[0] in "[{" and len(text) < 20_000:
         # An enumeration is printed as <PeftType.LORA: 'LORA'>.
-        for parse in (json.loads, lambda each: ast.literal_eval(re.sub(r"<[\w.]+: ('\w*')>", r"\1", each))):
+        for parse in (
+            json.loads,
+            lambda printed: ast.literal_eval(re.sub(r"<[\w.]+: ('\w*')>", r"\1", printed)),
+        ):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return parse(text)
     return text

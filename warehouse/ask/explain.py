@@ -57,7 +57,7 @@ def run_id_of(session: Session, name: str) -> str:
         return str(found[0][0])
     if not found:
         names = session.select("SELECT DISTINCT run_name FROM runs WHERE run_name IS NOT NULL LIMIT 5000")
-        hint = did_you_mean(name, [each for (each,) in names.fetchall()])
+        hint = did_you_mean(name, [known for (known,) in names.fetchall()])
         raise UsageError(
             f'No run has the id or the name "{name}".{hint} '
             'List them with: tunehouse sql "SELECT run_id, run_name, model FROM runs"'
@@ -92,8 +92,8 @@ def _arithmetic(run: Row) -> list[str]:
             f"{round(1 / run['token_factor'])} GPUs share each batch, so the trainer's count is divided by that."
         )
     if run["tokens_per_second"] and (run["num_gpus"] or 1) > 1:
-        each = _number(run["tokens_per_second_per_gpu"])
-        lines.append(f"On {counted(run['num_gpus'], 'GPU')}, that is {each} tokens/s per GPU.")
+        per_gpu = _number(run["tokens_per_second_per_gpu"])
+        lines.append(f"On {counted(run['num_gpus'], 'GPU')}, that is {per_gpu} tokens/s per GPU.")
     return lines
 
 
@@ -123,8 +123,8 @@ def _tokens_from_flos(run: Row) -> str:
 def _token_rate(run: Row) -> str:
     rate, seconds, basis = run["tokens_per_second"], run["step_seconds"], run["tokens_basis"]
     if rate is None:
-        if each := run["tokens_per_second_per_gpu"]:
-            return f"It did {_number(each)} tokens/s per GPU, on an unknown number of GPUs."
+        if per_gpu := run["tokens_per_second_per_gpu"]:
+            return f"It did {_number(per_gpu)} tokens/s per GPU, on an unknown number of GPUs."
         if seconds or run["samples_per_second"]:
             unknown = [name for name in ("seq_len", "num_gpus", "global_batch_size") if run[name] is None]
             return f"It has no token rate: no file counts its tokens or gives its {' or '.join(unknown)}."

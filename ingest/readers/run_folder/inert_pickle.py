@@ -12,10 +12,10 @@ _STOP, _LONG_PUT = pickle.STOP[0], pickle.LONG_BINPUT[0]
 # The bytes after each code. An EXT would take an object that is already imported. Of the codes that are followed
 # by lines of text, `torch.save` writes only GLOBAL, which has two.
 _WIDTHS = {
-    ord(each.code): each.arg.n if each.arg else 0
-    for each in pickletools.opcodes
-    if not each.name.startswith("EXT")
-    if each.name == "GLOBAL" or not each.arg or each.arg.n != pickletools.UP_TO_NEWLINE
+    ord(opcode.code): opcode.arg.n if opcode.arg else 0
+    for opcode in pickletools.opcodes
+    if not opcode.name.startswith("EXT")
+    if opcode.name == "GLOBAL" or not opcode.arg or opcode.arg.n != pickletools.UP_TO_NEWLINE
 }
 _LENGTH_BYTES = {
     pickletools.TAKEN_FROM_ARGUMENT1: 1,
@@ -107,7 +107,7 @@ def _plain(value: Any, depth: int, budget: list[int]) -> Any:
         made_from = value.arguments[0] if value.arguments else None
         return _plain(value.items or made_from, depth + 1, budget)
     if isinstance(value, dict):
-        return {key: _plain(each, depth + 1, budget) for key, each in value.items() if isinstance(key, str)}
+        return {key: _plain(inner, depth + 1, budget) for key, inner in value.items() if isinstance(key, str)}
     if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(each, depth + 1, budget) for each in value]
+        return [_plain(inner, depth + 1, budget) for inner in value]
     return None

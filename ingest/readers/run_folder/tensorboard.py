@@ -90,7 +90,7 @@ def _read(document: Document) -> Iterator[Piece]:
                     configs[name] = _config(tensor.string_val[0])
                 elif len(numbers := numbers or tensor.float_val or tensor.double_val) == 1:
                     points.append(Point(event.wall_time, event.step, plain_name(name), numbers[0]))
-    config = {key: value for each in configs.values() for key, value in each.items()}
+    config = {key: value for part in configs.values() for key, value in part.items()}
     place: dict[str, Any] = {"levels_up": in_folder(document), "started_at": started_at}
     if writer := re.search(r"tfevents\.\d+\.(.+)\.(\d+)\.\d+$", document.name):
         place["writer"] = (writer[1], int(writer[2]))

@@ -73,8 +73,8 @@ def _unwrapped(lines: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
 def is_whole(texts: pl.Series) -> pl.Series:
     """Whether each line, if it lacks its line end, visibly has all its fields."""
     by_trainer = (
-        TEXT.str.contains_any(list(each.literals)) & TEXT.str.contains(each.whole)
-        for each in trainers().values()
+        TEXT.str.contains_any(list(trainer.literals)) & TEXT.str.contains(trainer.whole)
+        for trainer in trainers().values()
     )
     return texts.to_frame("text").select(pl.any_horizontal(by_trainer)).to_series()
 
@@ -97,7 +97,7 @@ class LineParser:
         }
         wrapped_steps: list[pl.Series] = []
         parts = [_NO_LINES]
-        for trainer in sorted(owned, key=lambda each: not each.wraps):
+        for trainer in sorted(owned, key=lambda one: not one.wraps):
             own = owned[trainer].with_columns(
                 is_step=TEXT.str.contains(trainer.step), trainer=pl.lit(trainer.name)
             )
@@ -112,16 +112,12 @@ class LineParser:
 
     def _present(self, texts: pl.Series) -> list[Trainer]:
         """The trainers that have a literal in some line. The steps of a long log's own trainer need no search."""
-        wrapped = {each.wraps for each in trainers().values()}
-        own = [
-            each
-            for each in self._shown[0]
-            if each.name not in wrapped and not each.has_bar and not each.wraps
-        ]
+        wrapped = {one.wraps for one in trainers().values()}
+        own = [one for one in self._shown[0] if one.name not in wrapped and not one.has_bar and not one.wraps]
         for trainer in own:
             texts = texts.filter(~texts.str.contains(trainer.step))
         found = set(texts.str.extract_many(_literals(), overlapping=True).explode().unique())
-        return [each for each in trainers().values() if each in own or not found.isdisjoint(each.literals)]
+        return [one for one in trainers().values() if one in own or not found.isdisjoint(one.literals)]
 
     def _note(self, trainer: Trainer, own: pl.DataFrame) -> None:
         unseen = [file for file in own["file"].unique() if trainer not in self._shown[file]]
@@ -132,16 +128,16 @@ class LineParser:
 
     def _unsilenced(self, rows: pl.DataFrame) -> pl.DataFrame:
         file, trainer, every = pl.col("file"), pl.col("trainer"), trainers().values()
-        for exclusive in (each for each in every if each.is_exclusive):
+        for exclusive in (one for one in every if one.is_exclusive):
             if files := [number for number, shown in self._shown.items() if exclusive in shown]:
                 rows = rows.filter(~file.is_in(files) | trainer.is_in(["", exclusive.name]))
-        for guest in (each for each in every if each.wraps or each.is_library):
+        for guest in (one for one in every if one.wraps or one.is_library):
             # Their lines count for another trainer's run, so only in a log that is surely theirs too.
             files = [number for number, shown in self._shown.items() if guest in shown]
             rows = rows.filter(file.is_in(files) | (trainer != guest.name))
-        for library in {each for shown in self._shown.values() for each in shown if each.is_library}:
+        for library in {one for shown in self._shown.values() for one in shown if one.is_library}:
             files = [
-                number for number, shown in self._shown.items() if any(not each.is_library for each in shown)
+                number for number, shown in self._shown.items() if any(not one.is_library for one in shown)
             ]
             rows = rows.filter(~(file.is_in(files) & (trainer == library.name) & pl.col("is_step")))
         return rows

@@ -155,7 +155,7 @@ class _Logs:
             if not any(run.n_records for run in splitter.runs):
                 yield self._note(_NO_STEP, file)
             if any(map(needs_bar, splitter.runs)):
-                bars += [(log.source_id, each) for each in bar_statements(splitter.runs, log.blocks())]
+                bars += [(log.source_id, bar) for bar in bar_statements(splitter.runs, log.blocks())]
             tracked = _TRACKED.search(log.path)
             for run in splitter.runs:
                 run.seen |= {

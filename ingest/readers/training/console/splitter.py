@@ -113,7 +113,7 @@ class _Header:
         return self.facts.get("", {}) | self.facts.get(trainer.name, {})
 
     def contradicts(self, run: LoggedRun) -> bool:
-        stated, before = (_defining(run.trainer, each) for each in (self.facts_for(run.trainer), run.facts))
+        stated, before = (_defining(run.trainer, facts) for facts in (self.facts_for(run.trainer), run.facts))
         return any(before.get(name, value) != value for name, value in stated.items())
 
 

@@ -63,6 +63,6 @@ def readings(runs: list[LoggedRun], paths: Mapping[str, str], options: Options) 
         if values.set:
             own = slice_facts(values) | {"origin": origin, "log_form": origin, "source_line": 1}
             own["first_chain"] = digest(sorted(values.set.items()))
-            each = [own | {"source_id": source_id, "path_key": digest(source_id)} for source_id in counts]
-            frame: pl.DataFrame = fill(stored(each), "trainer_logs", values)
+            flags = [own | {"source_id": source_id, "path_key": digest(source_id)} for source_id in counts]
+            frame: pl.DataFrame = fill(stored(flags), "trainer_logs", values)
             yield Batch("trainer_logs", frame)

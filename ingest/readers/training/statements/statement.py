@@ -86,7 +86,7 @@ def _gone_after(statement: Statement) -> float:
 
 def _parse(items: list[tuple[str, tuple[str, list[Statement]]]], options: Options) -> Iterator[Batch | Note]:
     recorder = Recorder()
-    yield from record(recorder, [(source_id, each) for source_id, (_, all_) in items for each in all_])
+    yield from record(recorder, [(source_id, said) for source_id, (_, file) in items for said in file])
     yield from readings(recorder.runs, {source_id: path for source_id, (path, _) in items}, options)
 
 

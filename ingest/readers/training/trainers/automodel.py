@@ -25,8 +25,8 @@ _NAMES = {
 
 def _first_step_facts(text: str) -> Facts:
     rates = re.search(r"tps ([\d.]+) ?\(([\d.]+)/gpu\)", text)
-    whole, each = (as_number(rate) for rate in rates.groups()) if rates else (None, None)
-    return {"rated_gpus": round(whole / each)} if whole and each else {}
+    whole, per_gpu = (as_number(rate) for rate in rates.groups()) if rates else (None, None)
+    return {"rated_gpus": round(whole / per_gpu)} if whole and per_gpu else {}
 
 
 def _settle(facts: Facts) -> Facts:
@@ -92,7 +92,7 @@ TRAINER = Trainer(
         r"\| Model name: (?!null)(?P<_model>\S+)": None,
         r" global_batch_size: '?(?P<global_batch_size>\d+)": None,
         r" local_batch_size: '?(?P<micro_batch_size>\d+)": None,
-        **{rf" {each}_size: '?(?P<{each}_size>\d+)": None for each in ("tp", "pp", "cp", "ep")},
+        **{rf" {degree}_size: '?(?P<{degree}_size>\d+)": None for degree in ("tp", "pp", "cp", "ep")},
         r" packed_sequence_size: '?(?P<_pack>[1-9]\d{0,8})": None,
         r"(?P<_peft>lora\.PeftConfig)": None,
         r"- nemo_automodel: (?P<framework_version>\d[\w.+]*)": None,

@@ -31,7 +31,7 @@ TRAINER = Trainer(
     marks={
         # An allocator that warns of it goes on to try again.
         # A script that has caught the error prints its message without its type.
-        rf"^(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]]))(?=(?P<_is_caught>(?!.*Error)\s*\S)?){_OPENING}{_ON_DEVICE}": (
+        rf"^(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]]))(?=(?P<_is_caught>(?!.*\wError\b)\s*\S)?){_OPENING}{_ON_DEVICE}": (
             "out_of_memory"
         ),
         _ON_HOST: "host_out_of_memory",

@@ -58,9 +58,9 @@ def _read_line(text: str) -> Mark | None:
 
 
 def _settle(facts: Facts) -> Facts:
-    each, adjusted = facts.get("micro_batch_size"), int(facts.get("_adjusted", "0").replace(",", "") or 0)
+    stated, adjusted = facts.get("micro_batch_size"), int(facts.get("_adjusted", "0").replace(",", "") or 0)
     # The batch is adjusted up for DataParallel, which spreads it over GPUs, and down by `auto_find_batch_size`.
-    if each and 0 < adjusted < each:
+    if stated and 0 < adjusted < stated:
         facts["micro_batch_size"] = facts["replica_batch"] = adjusted
     examples, epochs = (int(facts.get(name, "0").replace(",", "") or 0) for name in ("_examples", "_epochs"))
     if examples and epochs and (batch := facts.get("global_batch_size")):

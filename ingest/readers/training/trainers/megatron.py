@@ -106,8 +106,8 @@ def _first_step(text: str) -> Facts:
     # Megatron-DeepSpeed's lines say enough for an excerpt without its header.
     samples, seconds = figure("consumed samples"), figure(r"elapsed time per iteration \(?ms\)?") / 1000
     length = whole_number(figure("actual seqlen") or (samples and figure("consumed tokens") / samples))
-    each = figure(r"tokens per gpu per second \(?tgs\)?") * seconds
-    gpus = figure("global batch size") * (length or 0) / each if each > 0 else 0
+    gpu_tokens = figure(r"tokens per gpu per second \(?tgs\)?") * seconds
+    gpus = figure("global batch size") * (length or 0) / gpu_tokens if gpu_tokens > 0 else 0
     return facts | {"seq_len": length, "num_gpus": whole_number(round(gpus, 1))}
 
 

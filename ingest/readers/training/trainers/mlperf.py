@@ -41,13 +41,13 @@ def _name(value: object) -> str | None:
 
 
 def system_facts(system: Facts) -> Facts:
-    nodes, each = (whole_number(system.get(key)) for key in ("number_of_nodes", "accelerators_per_node"))
+    nodes, per_node = (whole_number(system.get(key)) for key in ("number_of_nodes", "accelerators_per_node"))
     return {
         "mlperf_system": _name(system.get("system_name")),
         "gpu_model": _name(system.get("accelerator_model_name")),
         "framework": _name(system.get("framework")),
         "num_nodes": nodes,
-        "num_gpus": nodes and each and nodes * each,
+        "num_gpus": nodes and per_node and nodes * per_node,
     }
 
 

@@ -34,12 +34,15 @@ def _first_step_facts(text: str) -> Facts:
     }
 
 
-def _gpus(whole: float, each: float) -> int | None:
+def _gpus(whole: float, per_gpu: float) -> int | None:
     """The one count, or else the one count of whole nodes, that both rounded rates allow."""
-    if not (0 < each <= whole < each * 1e6):
+    if not (0 < per_gpu <= whole < per_gpu * 1e6):
         return None
-    whole_error, each_error = (0.5 * 10 ** (math.floor(math.log10(rate)) - 2) for rate in (whole, each))
-    least, most = (whole - whole_error) / (each + each_error), (whole + whole_error) / (each - each_error)
+    whole_error, per_gpu_error = (0.5 * 10 ** (math.floor(math.log10(rate)) - 2) for rate in (whole, per_gpu))
+    least, most = (
+        (whole - whole_error) / (per_gpu + per_gpu_error),
+        (whole + whole_error) / (per_gpu - per_gpu_error),
+    )
     counts = list(range(math.ceil(least), math.floor(most) + 1))
     counts = counts if len(counts) == 1 else [count for count in counts if count % 8 == 0]
     return counts[0] if len(counts) == 1 else None

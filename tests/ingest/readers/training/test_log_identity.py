@@ -25,7 +25,7 @@ def log(loss):
 CUT = {cut: log(1000 + cut) for cut in range(1, len(log(1000)), 7)}
 GROWING = {
     "growing/megatron.log": (megatron_header() + megatron(2.5, 700, clock=0)).encode(),
-    "growing/hf.log": log(500),
+    "growing/hf.log": log(500).replace(hf_header().encode(), hf_header(2, 16, 2).encode()),
 }
 TINY = {f"tiny/{path.relative_to(HF_TINY)}": path.read_bytes() for path in HF_TINY.rglob("*.*")}
 COPIED = megatron(2)
