@@ -195,6 +195,8 @@ def _is_kept(key: str) -> bool:
 
 
 def _is_plain(value: object) -> bool:
+    if type(value) is bool:
+        return True
     if isinstance(value, str):
         return bool(_WORD.fullmatch(value))
     return isinstance(value, int | float) and abs(value) < 1e15
@@ -261,7 +263,7 @@ def figure(value: object) -> float | None:
     if value is None:
         return None
     try:
-        parsed = value if type(value) is float else float(str(value))
-    except ValueError:
+        parsed = float(value if type(value) is float or type(value) is int else str(value))
+    except (ValueError, OverflowError):
         return None
-    return parsed if math.isfinite(parsed) and parsed > 0 else None
+    return parsed if 0 < parsed < math.inf else None

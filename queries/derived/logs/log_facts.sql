@@ -9,7 +9,7 @@ WITH merged AS MATERIALIZED (
             peak_memory_gib, gpu_memory_peak_pct, gpu_power_avg_watts, gpu_compute_avg_pct, failure_reason, dtype
         )), precedence),
         -- A wrapper that computes in FP8 leaves the trainer inside it at bf16.
-        arg_min(dtype, (origin <> 'override', NOT (dtype = 'fp8' AND origin IN ('recorded', 'config')), precedence)) AS dtype,
+        arg_min(dtype, (origin <> 'override', dtype <> 'fp8' OR origin NOT IN ('recorded', 'config'), precedence)) AS dtype,
         arg_min(measured_at, (origin <> 'override', origin = 'set', measured_at)) AS measured_at,
         arg_min(failure_reason, precedence) FILTER (WHERE origin IN ('override', 'set')) AS failure_reason,
         string_agg(DISTINCT problem, '; ' ORDER BY problem) AS problem,
@@ -123,14 +123,14 @@ SELECT
         WHEN coalesce(tp_size, 1) = 1 THEN 1
         -- The releases of torchtune without context parallelism.
         WHEN merged.framework = 'torchtune' AND cp_size IS NULL THEN tp_size
-        WHEN merged.framework IS DISTINCT FROM 'transformers' THEN 1
-        WHEN counts_every_rank OR trl_release < [1, 13] THEN tp_size
+        WHEN coalesce(merged.framework, '') <> 'transformers' THEN 1
+        WHEN counts_every_rank OR trl_release < list_value(1, 13) THEN tp_size
         WHEN trl_release IS NOT NULL THEN 1
     END / CASE
         -- TRL counts after the sequences are split, and Ulysses splits them in the data loader.
         WHEN coalesce(cp_size, 1) = 1 OR counts_every_rank IS NOT true THEN 1
         WHEN (settings.settings ->> 'sequence_parallel') = 'ulysses' THEN 1
-        WHEN wrapper IN ('axolotl', 'ms-swift') OR inner_release < [5, 3] THEN cp_size
+        WHEN wrapper IN ('axolotl', 'ms-swift') OR inner_release < list_value(5, 3) THEN cp_size
         WHEN inner_release IS NOT NULL THEN 1
     END AS token_factor
 FROM merged

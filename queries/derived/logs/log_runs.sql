@@ -36,6 +36,9 @@ joined AS (
             CASE WHEN rated_steps - facts.last_step <= rated_error THEN nullif(facts.last_step, 0) END,
             CASE WHEN abs(rated_steps - facts.planned_steps) <= rated_error THEN facts.planned_steps END
         ) AS whole_steps,
+        -- torchtune counts only the tokens that have a label. A pack is full, so there the batch says more.
+        facts.framework = 'torchtune' AND rates.device_rate * rates.step_seconds * coalesce(facts.tp_size, 1) * coalesce(facts.cp_size, 1)
+        < 0.9 * facts.micro_batch_size * facts.grad_accum * facts.seq_len AND facts.settings['packing'] = 'true' AS counts_too_few,
         flos.parameters,
         flos.is_sharded,
         rates.run_id IS NOT NULL OR facts.last_step IS NOT NULL AS has_stepped,
@@ -168,8 +171,10 @@ logged AS MATERIALIZED (
             ) AS seq_len,
             TRY_CAST(whole_tokens AS BIGINT) AS num_tokens,
             coalesce(steady_token_rate, whole_token_rate, fact.tokens_per_second) AS tokens_per_second,
-            coalesce(rate.device_rate, fact.tokens_per_second_per_gpu * coalesce(fact.token_factor, 1))
-                AS tokens_per_second_per_gpu,
+            CASE
+                WHEN counts_too_few IS NOT true
+                    THEN coalesce(rate.device_rate, fact.tokens_per_second_per_gpu * coalesce(fact.token_factor, 1))
+            END AS tokens_per_second_per_gpu,
             coalesce(
                 rate.sample_rate,
                 CASE WHEN NOT is_steady THEN whole_sample_rate WHEN fact.logs_totals THEN step_samples / rate.step_seconds END,
@@ -233,6 +238,10 @@ logged AS MATERIALIZED (
                     'its size changed: the rate is that ',
                     coalesce('on ' || rate.slices || ' slices', 'at a batch of ' || rate.logged_batch, 'of some steps')
                 ) END,
+                CASE
+                    WHEN fact.framework = 'torchtune' AND fact.settings['packing'] = 'false' AND rate.device_rate IS NOT NULL
+                        AND fact.extra['train_on_input'] IS DISTINCT FROM 'true' THEN 'its token rate leaves out masked prompts'
+                END,
                 power.problem,
                 rate.scope_doubt,
                 fact.problem

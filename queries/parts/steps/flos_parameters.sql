@@ -22,7 +22,9 @@ FROM (
         facts.settings['fsdp'] IS NOT NULL AS is_fsdp,
         facts.settings['deepspeed'] IS NOT NULL OR facts.settings['zero_stage'] IS NOT NULL AS is_deepspeed,
         facts.settings['modules_to_save'] AS saved,
-        coalesce(nullif(facts.settings['target_modules'], 'all-linear'), 'q_proj,k_proj,v_proj,o_proj,gate_proj,up_proj,down_proj') AS targets,
+        coalesce(
+            nullif(facts.settings['target_modules'], 'all-linear'), 'q_proj,k_proj,v_proj,o_proj,gate_proj,up_proj,down_proj'
+        ) AS targets,
         shape.num_heads * shape.head_size AS queries,
         shape.num_kv_heads * shape.head_size AS keys,
         TRY_CAST(facts.settings['r'] AS DOUBLE) * shape.num_layers * list_sum(list_transform(

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
+from ingest.readers.training.lookups import as_number
 from ingest.readers.training.statements.recorder import FIELDS
 from ingest.readers.training.statements.statement import Statement, Step
 from ingest.vocabulary.config_keys import Facts, figure, whole_number
@@ -50,24 +52,39 @@ def summary(metrics: Entry) -> Facts:
     }
 
 
-def _loss(entry: Entry) -> float | None:
-    try:
-        return float(str(entry.get("loss")))
-    except ValueError:
-        return None
+class _Keys(NamedTuple):
+    tokens: list[str]
+    memory: list[str]
+    evaluations: list[str]
+    own: list[str]
 
 
-def _step(entry: Entry) -> Step:
+@lru_cache(maxsize=256)
+def _sorted_keys(keys: tuple[str, ...]) -> _Keys:
+    """The entries of a history have the same few sets of keys."""
+    return _Keys(
+        [key for key in TOKEN_KEYS if key in keys],
+        [key for key in MEMORY_KEYS if key in keys],
+        list(filter(_EVALUATION_RUNTIME.fullmatch, keys)),
+        list(_OWN_KEYS.intersection(keys)),
+    )
+
+
+def _step(entry: Entry, keys: _Keys) -> Step:
     step = {
         "progress": figure(entry.get("epoch")),
         "step": whole_number(entry.get("step")),
-        "logged_loss": _loss(entry),
-        "tokens_seen": _tokens(entry),
+        "logged_loss": as_number(entry.get("loss")),
+        "tokens_seen": None,
         "elapsed_seconds": figure(entry.get("train_runtime")),
     }
-    for key in entry.keys() & MEMORY_KEYS.keys():
+    for key in keys.tokens:
+        step["tokens_seen"] = step["tokens_seen"] or figure(entry[key])
+    for key in keys.memory:
         step["logged_memory_gib"] = (figure(entry[key]) or 0) * MEMORY_KEYS[key]
-    return step | {key: entry[key] for key in entry.keys() & _OWN_KEYS}
+    for key in keys.own:
+        step[key] = entry[key]
+    return step
 
 
 def _is_summary(entry: Entry) -> bool:
@@ -103,14 +120,14 @@ def per_step(total: object, steps: object) -> float | None:
     return whole / count if whole and count else None
 
 
-def _evaluation_seconds(entry: Entry, steps: list[Step]) -> float:
-    """LLaMA-Factory's file leaves out the runtime, but its clock shows that of an evaluation after a logged step."""
-    if "eval_loss" in entry and "elapsed_seconds" in entry and "eval_runtime" not in entry:
-        is_after_step = steps and steps[-1]["step"] == entry.get("step") and steps[-1]["elapsed_seconds"]
-        return max(entry["elapsed_seconds"] - steps[-1]["elapsed_seconds"], 0) if is_after_step else 0
-    return sum(
-        figure(entry[key]) or 0 for key in entry if key[:5] == "eval_" and _EVALUATION_RUNTIME.fullmatch(key)
-    )
+def _evaluation_seconds(entry: Entry, keys: _Keys, steps: list[Step]) -> float:
+    if keys.evaluations:
+        return sum(figure(entry[key]) or 0 for key in keys.evaluations)
+    # LLaMA-Factory's file leaves out the runtime, but its clock shows that of an evaluation after a logged step.
+    if "eval_loss" in entry and steps and steps[-1]["step"] == entry.get("step"):
+        start, end = steps[-1]["elapsed_seconds"], entry.get("elapsed_seconds")
+        return max(end - start, 0) if start and end else 0
+    return 0
 
 
 def _counted_step_tokens(steps: list[Step]) -> float | None:
@@ -128,13 +145,16 @@ def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -
     closing: Entry = {}
     evaluated, n_evaluations = 0.0, 0
     for entry in history:
+        keys = _sorted_keys(tuple(entry))
         if "loss" in entry or (
             _tokens(entry) and not any(key.startswith(("eval", "train_")) for key in entry)
         ):
-            steps.append(_step(entry) | {"evaluated_seconds": evaluated} if evaluated else _step(entry))
+            steps.append(_step(entry, keys))
+            if evaluated:
+                steps[-1]["evaluated_seconds"] = evaluated
             closing = {}
         # One after the summary is no part of the runtime.
-        if not closing and (seconds := _evaluation_seconds(entry, steps)):
+        if not closing and (seconds := _evaluation_seconds(entry, keys, steps)):
             evaluated, n_evaluations = evaluated + seconds, n_evaluations + 1
         if _is_summary(entry):
             closing = {**closing, **entry}

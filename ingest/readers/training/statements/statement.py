@@ -154,20 +154,22 @@ def _add(recorder: Recorder, source_id: str | None, statement: Statement) -> lis
 
 def _numbered(steps: list[Step], run: int, first_record: int) -> Iterator[Step]:
     """A step or an elapsed time that goes back begins an attempt."""
-    attempt, place, last = 1, 0, dict.fromkeys(("step", "elapsed_seconds"), 0.0)
+    attempt, place, last_step, last_elapsed = 1, 0, 0.0, 0.0
     for number, step in enumerate(steps, first_record):
-        now = {name: value for name in last if (value := figure(step.get(name)))}
-        if any(value < last[name] for name, value in now.items()):
-            attempt, place = attempt + 1, 0
-        last |= now
-        place += 1
-        yield (
-            {"source_line": 1, "clock_tick": 1e-4, "progress": step.get("step")}
-            | step
-            | {
-                "run": run,
-                "record_number": number,
-                "attempt": attempt,
-                "step_place": place,
-            }
+        now, elapsed = (
+            figure(step.get("step")) or last_step,
+            figure(step.get("elapsed_seconds")) or last_elapsed,
         )
+        if now < last_step or elapsed < last_elapsed:
+            attempt, place = attempt + 1, 0
+        last_step, last_elapsed, place = now, elapsed, place + 1
+        yield {
+            "source_line": 1,
+            "clock_tick": 1e-4,
+            "progress": step.get("step"),
+            **step,
+            "run": run,
+            "record_number": number,
+            "attempt": attempt,
+            "step_place": place,
+        }

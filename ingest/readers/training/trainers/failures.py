@@ -12,6 +12,10 @@ _ON_HOST = (
     r"slurmstepd.*(?:oom[-_]kill event|Exceeded job memory limit)|srun: error: .*: Out Of Memory"
     r"|DefaultCPUAllocator: (?:can't allocate|not enough) memory"
 )
+# An allocator that warns of it goes on to try again.
+_NO_WARNING = r"(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]]))"
+# A script that has caught the error prints its message without its type.
+_CAUGHT = r"(?=(?P<_is_caught>(?!.*\wError\b)\s*\S)?)"
 _LITERALS = ("out of memory", "OutOfMemoryError: ", "RESOURCE_EXHAUSTED: ")
 _RANK = r"^(?:\s*\d+: |\[[\w |,]+\]:? ?|[a-z][\w.-]*\d: )*"
 _ERROR = r"\w{0,60}(?:Error|Exception)"
@@ -29,11 +33,7 @@ TRAINER = Trainer(
     evidence_literals=_LITERALS,
     whole="out of memory",
     marks={
-        # An allocator that warns of it goes on to try again.
-        # A script that has caught the error prints its message without its type.
-        rf"^(?!.*(?:(?i:warning|retrying)|\[W\d*[ \]]))(?=(?P<_is_caught>(?!.*\wError\b)\s*\S)?){_OPENING}{_ON_DEVICE}": (
-            "out_of_memory"
-        ),
+        rf"^{_NO_WARNING}{_CAUGHT}{_OPENING}{_ON_DEVICE}": "out_of_memory",
         _ON_HOST: "host_out_of_memory",
         r"Exception ignored (?:in|on)|--- Logging error ---|Exception in thread": "harmless_traceback",
         r"Traceback \(most recent call last\)": "crash",

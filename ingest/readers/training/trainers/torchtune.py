@@ -21,6 +21,7 @@ _NAMES = {
     "context_parallel_dim": "cp_size",
     "data_parallel_shard_dim": "_shards",
     "enable_fp8_training": "_fp8",
+    "dataset.train_on_input": "extra.train_on_input",
     "dataset.packed": "settings.packing",
     "model.lora_rank": "settings.r",
     "model.use_dora": "settings.use_dora",

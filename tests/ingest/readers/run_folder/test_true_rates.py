@@ -146,6 +146,14 @@ CASES = {
         },
         {"step_seconds": 2.25, "problem": "it was interrupted at step 8 of 40"},
     ),
+    "torchtune_masked_packs": (
+        {
+            "a.log": "Running LoRAFinetuneRecipeSingleDevice with resolved config:\nbatch_size: 2\n  packed: true\n"
+            "gradient_accumulation_steps: 1\n  max_seq_len: 1000\n"
+            + stamped(f"Step {n} | loss:3.{n} tokens_per_second_per_gpu:300 " for n in (1, 2, 3))
+        },
+        {"tokens_per_second": 2000 / 2.25, "tokens_basis": "packed"},
+    ),
     "torchtune_tensor_parallel": (
         {
             "out/torchtune_config.yaml": "checkpointer: {}\nmetric_logger: {}\nmodel: {}\ntensor_parallel_dim: 4\n",
