@@ -68,51 +68,45 @@ def _homes(members: list[Reading], index: Index) -> list[Group]:
 
 def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Group | None:
     keys = {each.row_key for each in members}
-    past = [replace(each, is_latest=each.was_latest) for each in members if not each.is_current]
+    members = [replace(each, is_latest=each.was_latest) for each in members]
+    past = [each for each in members if each.is_evidence and not each.is_current]
+
+    def beyond(run: Group) -> list[Reading]:
+        """The past readings that say more than a run's."""
+        return [each for each in past if not any(other.continues(each) for other in run.readings)]
 
     def lost_to(run: Group) -> list[Reading]:
-        """The past readings that show the earlier run, and that say more than this one's."""
-        shown = (each for each in past if each.is_evidence and each.row_key not in taken)
-        return [each for each in shown if not any(other.continues(each) for other in run.readings)]
+        return [each for each in beyond(run) if each.row_key not in taken]
 
     others = [home for home in homes if _is_another(Group(lost_to(home)), home, keys)]
     run, *parts = [home for home in homes if home not in others] or [Group([])]
-    if not (lost := lost_to(run)):
-        if not run.readings:
-            return None
-        run.superseded += [each for each in past if each.is_evidence and each.row_key not in taken]
-        _add_descriptions(run, [each for each in past if not each.is_evidence], [])
-        return run
+    lost = lost_to(run)
+    if not (lost or run.readings):
+        return None
+    # What it shares with other runs: their past readings, and the files that they wrote again as they were.
+    elsewhere = {each.row_key for home in others if lost for each in home.readings if each.is_current}
+    shared = [each for each in members if each.row_key in elsewhere]
+    shared += [each for each in beyond(run) if each.row_key in taken]
+    whole = Group([*run.readings, *lost])
+    added = lost + [
+        each for each in shared if not conflicts.differ(Group([replace(each, is_latest=True)]), whole)
+    ]
+    run.superseded += [each for each in past if each not in added and each.row_key not in taken]
+    for reading in (each for each in added if each.n_records):
+        longer = (each for each in (*run.readings, *added) if each.is_latest and each is not reading)
+        reading.is_latest &= not any(other.continues(reading) for other in longer)
+    run.take(Group(added))
     # The files that held these together may be the ones that are gone.
-    for part in parts:
+    for part in parts if lost else ():
         if all(each.row_key in keys for each in part.readings) and not conflicts.differ(part, run):
             run.take(part)
-    shared = [
-        replace(each, is_latest=each.was_latest)
-        for home in others
-        for each in home.readings
-        if each.is_current
-        and each.row_key in keys
-        and not conflicts.differ(Group([replace(each, is_latest=True)]), Group(lost))
-    ]
-    kept = lost if run.readings else [each for each in past if each.is_evidence]
+    chains = {each.last_chain for each in run.readings}
+    described = [each for each in members if not each.is_evidence and each.part_of in (None, *chains)]
     run.superseded += [
-        each for each in past if each.is_evidence and each not in kept and each.row_key not in taken
+        each for each in members if not (each.is_evidence or each.is_current or each in described)
     ]
-    run.take(Group([*kept, *shared]))
-    for reading in (*kept, *shared):
-        reading.is_latest &= not any(
-            other.continues(reading)
-            and (other.n_records, other.row_key) > (reading.n_records, reading.row_key)
-            for other in run.latest
-            if reading.n_records
-        )
-    run.take(Group([]))
-    present = [each for each in members if each.is_current and not each.is_evidence and each.part_of is None]
-    bars = [
-        each for each in members if each.is_current and any(each.part_of == log.last_chain for log in shared)
-    ]
-    _add_descriptions(run, [each for each in past if not each.is_evidence], present + bars)
+    present = [each for each in described if each.is_current and added]
+    _add_descriptions(run, [each for each in described if not each.is_current], present)
     return run
 
 

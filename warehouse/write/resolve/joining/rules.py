@@ -219,23 +219,16 @@ def _arguments(group: Group) -> set[int]:
 
 
 def copied_while_training(groups: list[Group]) -> None:
-    """Checkpoints hold no time. A copy lies where its arguments do not say, and is no older than what it is of."""
+    """Checkpoints hold no time. A copy has its original's times, or is younger and not where its arguments say."""
+
+    def is_at_home(group: Group) -> bool:
+        return any(set(named_output(group)) & set(folder_keys(folder)) for folder in group.folders)
 
     def is_copy(copy: Group, run: Group) -> bool:
-        named = set(named_output(copy))
-        pairs = [
-            (a, b)
-            for a, b in product(copy.readings, run.readings)
-            if a.n_steps and b.continues(a) and b.folder
-        ]
-        return (
-            bool(pairs and named)
-            and _is_elsewhere(copy, run)
-            and named.isdisjoint(key for folder in copy.folders for key in folder_keys(folder))
-            and not named.isdisjoint(key for folder in run.folders for key in folder_keys(folder))
-            and all(a.written >= b.written - 1 for a, b in pairs if a.sha256 == b.sha256)
-            and agree(copy, run)
-        )
+        pairs = [(a, b) for a, b in product(copy.readings, run.readings) if a.n_steps and b.continues(a)]
+        lags = [a.written - b.written for a, b in pairs if a.sha256 == b.sha256]
+        is_away = is_at_home(run) and not is_at_home(copy) and min(lags, default=0) > -1
+        return bool(pairs) and (0 in lags or is_away) and _is_elsewhere(copy, run) and agree(copy, run)
 
     join(groups, _arguments, fits=is_copy, seeks=lambda group: has_folder(group) and not group.finished)
 
