@@ -59,8 +59,7 @@ class Table:
     # keyed: rows come from files, and equal rows are stored once.
     # derived: rows are made by `queries/derived/<name>.sql` whenever its inputs change.
     # ledger: rows are the warehouse's own records.
-    # fitted: rows are made by `warehouse/write/fitting/` whenever the runs change.
-    kind: Literal["keyed", "derived", "ledger", "fitted"] = "keyed"
+    kind: Literal["keyed", "derived", "ledger"] = "keyed"
     # A row without one of these is rejected; a file without one is refused.
     required: tuple[str, ...] = ()
     # Filled with the row's key, in hexadecimal.

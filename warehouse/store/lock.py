@@ -34,7 +34,7 @@ def writer_lock(root: Path, on_wait: Callable[[str], None] | None) -> Iterator[N
                 raise
             raise TunehouseError(
                 f"The file system of {root} has no file locks, so writing there is not safe. "
-                "Keep the warehouse elsewhere, or see docs/store.md for the mount options."
+                "Keep the warehouse elsewhere, or see docs/sharing.md for the mount options."
             ) from None
         yield
     finally:
