@@ -70,7 +70,9 @@ def rank(session: Session, trials: Sequence[Trial]) -> Ranking:
     }
     ranked = sorted(trials, key=lambda trial: (trial.outcome != RAN, -median(speeds[id(trial)] or [0])))
     best = median(speeds[id(ranked[0])] or [0])
-    ranking = Ranking(notes=notes + _missing(runs, timed))
+    ranking = Ranking(
+        notes=notes * (sum(trial.outcome == RAN for trial in trials) > 1) + _missing(runs, timed)
+    )
     for trial in ranked:
         mine, values = own[id(trial)] if trial.outcome == RAN else [], speeds[id(trial)]
         if values and len(ranking.best_runs) < 2:

@@ -12,7 +12,7 @@ names AS (
         UNION ALL
         SELECT 4, unnest(map_keys(extra)) FROM picked
     ) AS listed
-    WHERE name NOT IN ('wall_seconds', 'given')
+    WHERE name NOT IN ('wall_seconds', 'given', 'command')
 ),
 
 differences AS (
