@@ -122,7 +122,6 @@ def test_where_the_time_went(runs):
     assert rows["tokens_per_second"]["remark"].startswith("beyond the noise of steps")
 
 
-@pytest.mark.skip(reason="no events yet")
 def test_the_pauses_of_a_loop(runs):
     rows = diff(runs, "even", "loop")
     phases = ("steady", "stall", "evaluation", "saving")
