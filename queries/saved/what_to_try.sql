@@ -42,8 +42,12 @@ axes AS (
 
 {{ change_effects }},
 
+measured AS (
+    {{ relevant_jobs(model=(SELECT coalesce(min(model), '') FROM origin)) }}
+),
+
 own_job AS (
-    SELECT {{ job_columns }}, traits FROM _measured_jobs WHERE config_id IN (SELECT config_id FROM origin)
+    SELECT {{ job_columns }}, traits FROM measured WHERE config_id IN (SELECT config_id FROM origin)
 ),
 
 -- The first is the run as it is.
@@ -84,7 +88,7 @@ asked AS (
 ),
 
 {{ judged_jobs(
-    where=is_current, is_exact=true, model=CAST(NULL AS TEXT), framework_version=CAST(NULL AS TEXT),
+    measured=measured, where=is_current, is_exact=true, model=NULL, framework_version=CAST(NULL AS TEXT),
     parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
 ) }},
 
