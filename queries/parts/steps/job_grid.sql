@@ -1,11 +1,18 @@
 -- Steps that make `asked` from `measured` and `workloads` (model, method, seq_len, stated, max_gpus): the ways to run each workload.
 -- They are those that have run, and powers of two in a few plain layouts. $most_jobs keeps an even sample of them.
+-- If $is_brief, GPUs that have run a workload stand with their fastest run alone, and others with a few batches.
 -- param gpu_model TEXT = NULL ANY: only this GPU model; else all that have runs or a price, or the common ones
 -- param max_gpus INTEGER = NULL ANY: at most this many GPUs; else as many as have run of each GPU model, or 8, or as the job needs
 -- default is_urgent: false
+-- default is_brief: false
 -- default most_jobs: CAST(NULL AS BIGINT)
 own_runs AS (
-    SELECT {{ job_columns }}, has_pass
+    SELECT
+        {{ job_columns }}, has_pass,
+        row_number() OVER (
+            PARTITION BY model, job_method, seq_len, gpu_model, num_gpus
+            ORDER BY coalesce(tokens_basis = 'nominal', false), measured_rate DESC NULLS LAST, config_id
+        ) = 1 AND measured_rate IS NOT NULL AS is_fastest
     FROM measured
     WHERE ($model IS NULL OR model = $model) AND outcome = 'ran' AND NOT is_published AND (is_current OR $framework_version IS NOT NULL)
 ),
@@ -69,11 +76,17 @@ ways AS (
         ON batches.amount = 1 OR (
             batches.amount <= 128 AND batches.amount * seq_len <= CASE WHEN tp_size * ep_size = 1 THEN 65536 ELSE 16384 END
         )
+    WHERE NOT $is_brief OR (
+        (batches.amount = 1 OR batches.amount * seq_len BETWEEN 4096 AND 16384)
+        AND concat_ws(' ', workloads.model, method, seq_len, gpu_model, counts.amount)
+        NOT IN (SELECT concat_ws(' ', model, method, seq_len, gpu_model, num_gpus) FROM own_runs WHERE is_fastest)
+    )
     UNION ALL
     SELECT model, method, seq_len, stated, max_gpus, gpu_model, num_gpus, micro_batch, tp_size, pp_size, cp_size, ep_size, has_pass, true
     FROM own_runs
     INNER JOIN workloads USING (model, method, seq_len)
     WHERE ($gpu_model IS NULL OR gpu_model = $gpu_model) AND (max_gpus IS NULL OR num_gpus <= max_gpus)
+        AND (is_fastest OR NOT $is_brief)
 ),
 
 asked AS (

@@ -149,16 +149,16 @@ near_kinds AS (
 -- A link can matter only as far as both jobs wait for it.
 pairs AS (
     SELECT
-        job.job, job.quantity, run.config_id, run.error, near_kinds.is_nominal, is_on_curve, run.n_runs,
+        job.job, run.quantity, run.config_id, run.error, near_kinds.is_nominal, is_on_curve, run.n_runs,
         CASE
             WHEN run.harness LIKE 'published%' AND job.harness <> run.harness THEN 4
             WHEN job.model <> run.model THEN 3 WHEN is_other_gpu THEN 2 ELSE 1
         END AS remoteness,
-        CASE WHEN job.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
+        CASE WHEN run.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
         run.num_gpus - job.num_gpus AS more_gpus,
         run.seq_len - job.seq_len AS longer,
         round(run.log_tokens - job.log_tokens, 9) AS more_tokens,
-        round(1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE job.quantity
+        round(1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE run.quantity
             WHEN 'speed' THEN power(0.03 * (job.log_length - run.log_length), 2) + power(0.02 * ln(job.passes / run.passes), 2)
                 + power(0.6 * (job.traffic_share - run.traffic_share), 2) + power(0.5 * (job.fixed_share - run.fixed_share), 2)
                 + power(0.5 * (job.split_share - run.split_share), 2) + power(0.05 * (job.log_overhead - run.log_overhead), 2)
@@ -168,8 +168,9 @@ pairs AS (
                 + power(0.4 * (job.state_share - run.state_share), 2) + power(0.6 * (job.overhead_share - run.overhead_share), 2)
         END, 9) AS gap
     FROM near_kinds
-    INNER JOIN observed AS job ON job_kind = job.kind AND near_kinds.quantity = job.quantity
     INNER JOIN observed AS run ON run_kind = run.kind AND near_kinds.quantity = run.quantity
+    -- There is always a job. With an inner join, DuckDB may first pair every job with every run.
+    LEFT JOIN (SELECT * FROM sorted WHERE job IS NOT NULL) AS job ON job_kind = job.kind
     WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND NOT is_other_gpu))
         AND NOT {{ is_hidden(job=job, run=run) }}
 ),
