@@ -6,7 +6,7 @@
 -- example: run_name=rewind
 -- fixed: the run; nothing is averaged over runs.
 -- left out: excluded runs, and logs that are not MaxText's and show no restart.
--- empty: No run that matches has goodput records, a MaxText log or a log with a restart. See docs/elastic.md.
+-- empty: No run that matches has goodput records, a MaxText log or a log with a restart. See docs/cluster.md.
 SELECT spent.* EXCLUDE (run_id), spent.run_id
 FROM goodput AS spent
 LEFT JOIN stored.log_runs AS run ON spent.run_id = run.run_id

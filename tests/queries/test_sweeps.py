@@ -58,7 +58,7 @@ def test_the_doublings_of_the_929_runs(sweep, mode, n_curves, medians):
 
 
 def study_figures(warehouse):
-    """The figures that the study gives, under the names that its script prints. See docs/study.md."""
+    """The figures that the study gives, under the names that its script prints. See docs/checked.md."""
 
     def compared(axis, **params):
         return warehouse.query("compare", axis=axis, **params)[
