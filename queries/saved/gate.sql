@@ -10,7 +10,7 @@
 -- left out: excluded runs.
 -- empty: No run that matches is on either side.
 WITH {{ history_levels(
-    runs=({{ gated_runs }}), is_last=is_candidate, least_runs=1, across=CAST(NULL AS TEXT), since=CAST(NULL AS DATE), by=CAST(NULL AS TEXT),
+    runs=({{ gated_runs }}), is_last=is_candidate, keeps_all=true, across=CAST(NULL AS TEXT), since=CAST(NULL AS DATE), by=CAST(NULL AS TEXT),
     ignore=concat_ws(
         ',', $ignore, regexp_extract($baseline, '^(git_.*|framework_version=|([^=]*))', 2),
         regexp_extract($candidate, '^(git_.*|framework_version=|([^=]*))', 2)

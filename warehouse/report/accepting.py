@@ -42,15 +42,15 @@ def accept(warehouse: Source, names: Sequence[str], reason: str, spec: PathLike 
     found = open_slowdowns(warehouse, spec)
     series: set[str] = set()
     for name in names:
-        if not (named := {each.row["series_id"] for each in found if _is_named(each.row, name)}):
+        if not (named := {incident.row["series_id"] for incident in found if _is_named(incident.row, name)}):
             raise TunehouseError(
                 f'No open slow-down matches "{name}". Nothing was changed. List them with: tunehouse accept'
             )
         series |= named
-    chosen = [each for each in found if each.row["series_id"] in series]
+    chosen = [incident for incident in found if incident.row["series_id"] in series]
     rows = [slowdowns.acceptance_of(slowdown.row) for slowdown in chosen]
     warehouse.change(lambda root: store(root, rows, reason, warehouse.notify))
-    return [each.message for each in once_per_subject(chosen)]
+    return [incident.message for incident in once_per_subject(chosen)]
 
 
 def _is_named(row: Record, name: str) -> bool:

@@ -5,8 +5,8 @@
 -- default runs: _counted_runs
 -- default where: {{ filters }}
 -- default is_last: false
--- default least_runs: 2
-{{ history_points(runs=$runs, where=$where, is_last=$is_last, least_runs=$least_runs) }},
+-- default keeps_all: false
+{{ history_points(runs=$runs, where=$where, is_last=$is_last, keeps_all=$keeps_all) }},
 
 {{ history_noise(baseline=$baseline) }},
 

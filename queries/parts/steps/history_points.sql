@@ -5,7 +5,7 @@
 -- default runs: _counted_runs
 -- default where: {{ filters }}
 -- default is_last: false
--- default least_runs: 2
+-- default keeps_all: false
 -- default environment_entry: '"([a-z_]*driver|cuda|nccl|(py)?torch|python|container|(container_|docker_)?image|([a-z_]*driver|cuda|cudnn|nccl|rocm|(py)?torch|python|transformers|trl|peft|accelerate|deepspeed)_version)":"[^"]*",?'
 dated AS (
     SELECT
@@ -62,7 +62,7 @@ histories AS (
         {{ runs_side_by_side(value=environment) }} AS has_environment_lines
     FROM dated
     GROUP BY series
-    HAVING count(*) >= $least_runs AND ($across IS DISTINCT FROM 'date' OR min(day) < max(day))
+    HAVING $keeps_all OR min(day) < max(day) OR ($across IS DISTINCT FROM 'date' AND min(concat(build, '')) < max(build))
 ),
 
 labelled AS (

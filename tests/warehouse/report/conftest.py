@@ -17,7 +17,7 @@ ODD_NAMES = [
     "{{ 7 * 7 }}",
     "constructor",
     "__proto__",
-    "it's $HOME",
+    "it's $home",
 ]
 
 

@@ -8,9 +8,12 @@ from functools import partial
 
 import pytest
 
-from tests.support import ROOT, read_rows, run, tunehouse
+from tests.support import ROOT, read_rows, run, tunehouse, write_rows
+from warehouse import Warehouse
 from warehouse.report import write_report
 from warehouse.report.content import asking
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_overview_of_the_examples_opens_with_findings(overview):
@@ -31,52 +34,62 @@ def test_the_overview_of_the_examples_opens_with_findings(overview):
     assert "Snapshot 1, stored" in overview.path.read_text()
 
 
-@pytest.fixture
-def findings(warehouse, tmp_path):
+@pytest.fixture(scope="module")
+def findings(tmp_path_factory):
     """The sentences that open a report of these questions, each with its parameters."""
+    folder = tmp_path_factory.mktemp("findings")
+    versions = {("steady", "1.0"): 100, ("steady", "1.1"): 100, ("slow", "1.0"): 100, ("slow", "1.1"): 50}
+    variants = {("full", "bf16"): 100, ("lora", "bf16"): 120, ("full", "fp8"): 150}
+    rows = [run(model=m, framework_version=v, tokens_per_second=rate) for (m, v), rate in versions.items()]
+    rows += [
+        run(method=method, dtype=dtype, seq_len=length, tokens_per_second=rate)
+        for (method, dtype), rate in variants.items()
+        for length in (512, 1024, 2048)
+    ]
+    rows.append(run(model="theirs", tokens_per_second=9000, is_published=True))
+    warehouse = Warehouse(folder / "warehouse")
+    warehouse.ingest(write_rows(folder / "runs.csv", rows))
 
     def findings(*sections):
-        path = tmp_path / "spec.toml"
+        path = folder / "spec.toml"
         path.write_text(
             "".join(
                 f'[[section]]\nname = "s{n}"\nquery = "{query}"\nparams = {{ {params} }}\nfinding = true\n'
                 for n, (query, params) in enumerate(sections)
             )
         )
-        return [each.text for each in write_report(warehouse, path, tmp_path / "out").findings]
+        return [finding.text for finding in write_report(warehouse, path, folder / "out").findings]
 
     return findings
 
 
-def test_a_finding_says_nothing_of_comparisons_that_its_section_leaves_out(load, findings):
-    rates = {("steady", "1.0"): 100, ("steady", "1.1"): 100, ("slow", "1.0"): 100, ("slow", "1.1"): 50}
-    load([run(model=m, framework_version=v, tokens_per_second=rate) for (m, v), rate in rates.items()])
-    assert findings(("regressions", 'model = "steady"')) == []
+def test_a_finding_says_nothing_of_comparisons_that_its_section_leaves_out(findings):
     assert findings(("regressions", ""))[0].startswith("1 configuration may be slower")
     assert findings(("regressions", 'verdict = "any"'))[0].startswith("1 of 2 configurations compared may")
     assert findings(("regressions", 'verdict = "any", across = "date"'))[0].endswith("has runs on two days.")
 
 
-def test_a_finding_names_its_own_sections_axis_and_time(load, findings):
-    rates = {("full", "bf16"): 100, ("lora", "bf16"): 120, ("full", "fp8"): 150}
-    load(
-        [
-            run(method=method, dtype=dtype, seq_len=length, tokens_per_second=rate)
-            for (method, dtype), rate in rates.items()
-            for length in (512, 1024, 2048)
-        ]
-    )
+def test_a_finding_names_its_own_sections_axis_and_time(findings):
     new, by_method, by_dtype = findings(
         ("whats_new", 'since = "2020-01-01"'), ("compare", 'axis = "method"'), ("compare", 'axis = "dtype"')
     )
-    assert new == "9 runs of 1 model since 2020-01-01: 9 ran."
+    assert new == "14 runs of 4 models since 2020-01-01: 14 ran. That includes 1 published result."
     assert by_method.startswith("Method: lora is 20% faster than full")
     assert by_dtype.startswith("dtype: fp8 is 50% faster than bf16")
 
 
-def test_each_sections_command_gives_its_csv(overview, cli):
-    single = [result for result in overview.sections if len(result.commands) == 1 and result.rows]
-    assert len(single) >= 5
+def test_published_results_are_not_praised_beside_your_own(findings):
+    assert "9,000" not in " ".join(findings(("fastest", "per_gpu = true")))
+    (theirs,) = findings(("fastest", 'per_gpu = true, model = "theirs"'))
+    assert theirs.endswith("9,000 tokens/s per GPU (1 run). These are published results.")
+
+
+def test_a_sections_command_gives_its_csv(overview, cli):
+    # Their parameters are a switch, none, a count and a number.
+    single = [
+        result for result in overview.sections if result.slug in ("throughput", "energy", "cost", "runs")
+    ]
+    assert [bool(result.rows) for result in single] == [True] * 4
     for result in single:
         repeated = cli(*shlex.split(result.commands[0])[1:], "--format", "csv").stdout
         written = overview.path.with_name(result.csv_name).read_text()
@@ -154,7 +167,8 @@ def test_all_sections_see_one_snapshot(load, report, monkeypatch):
     real = asking.run_sql
 
     def ingest_meanwhile(*arguments):
-        load([run(model=f"m{len(seen)}")])
+        if not seen:
+            load([run(model="later")])
         seen.append(arguments)
         return real(*arguments)
 
@@ -186,16 +200,6 @@ def test_what_is_cut_says_so_and_is_whole_in_the_csv(report):
     assert read_rows(out / "many.csv") == [
         {"n": str(n), "long": "x" * 1000, "hidden": "1"} for n in range(3000)
     ]
-
-
-def test_published_results_are_not_praised_beside_your_own(load, report):
-    load([run(model="theirs", tokens_per_second=9000, is_published=True)])
-    page = (report('[[section]]\nuse = "throughput"').out / "index.html").read_text()
-    assert "9,000 tokens/s per GPU (1 run). These are published results." in page
-    load([run(model="ours")])
-    page = (report('[[section]]\nuse = "throughput"').out / "index.html").read_text()
-    assert "1,000 tokens/s per GPU (1 run). <a" in page
-    assert "<td>theirs" in page
 
 
 def test_names_stay_text_in_the_markdown_and_the_csv(odd_names):

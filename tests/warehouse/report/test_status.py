@@ -9,7 +9,10 @@ pytestmark = pytest.mark.slow
 
 
 def test_an_empty_warehouse_is_not_checked(warehouse, tmp_path):
-    made = write_report(warehouse, out=tmp_path / "out")
+    entries = {"section": ("throughput", "sources"), "alert": ("regression", "stale_data", "rejected_rows")}
+    spec = "".join(f'[[{kind}]]\nuse = "{name}"\n' for kind, names in entries.items() for name in names)
+    (tmp_path / "spec.toml").write_text(spec)
+    made = write_report(warehouse, tmp_path / "spec.toml", tmp_path / "out")
     page = made.path.read_text()
     assert (made.status, made.needs_attention) == ("not checked", False)
     assert {alert.status for alert in made.alerts} == {"not checked"}

@@ -121,7 +121,7 @@ class Answers:
             return call, None
         # The alerts ask several times for some of the rows of one history.
         if call.query == "regressions" and not call.with_notes and values["verdict"] in _PICKED_VERDICTS:
-            least, usual = (float(str(each["threshold_pct"])) for each in (values, question.bind({})))
+            least, usual = (float(str(bound["threshold_pct"])) for bound in (values, question.bind({})))
             if least == usual or (least > usual and values["verdict"] == "unconfirmed"):
                 every = {"verdict": "any", "threshold_pct": usual, "latest": False, "is_open": None}
                 picks = partial(_is_picked, values, 0 if least == usual else least)

@@ -120,7 +120,7 @@ class Asker:
             result.bound = [question.bind(call) for call in calls]
             # An alert whose filter matches nothing would be quiet for ever.
             if isinstance(entry, Alert) and self.session.snapshot.rows("sources"):
-                notes = [n for each in result.bound for n in unmatched_filters(self.session, question, each)]
+                notes = [n for call in result.bound for n in unmatched_filters(self.session, question, call)]
                 if notes:
                     raise TunehouseError(f"{entry.place}.params: {' '.join(dict.fromkeys(notes))}")
 
@@ -180,10 +180,10 @@ def _merged_notes(entry: Entry, answers: list[Rows]) -> list[str]:
     if not filled or len(answers) == 1:
         return answers[0].notes
     shared = set.intersection(*map(set, filled.values()))
-    own = ((name, [each for each in texts if each not in shared]) for name, texts in filled.items())
+    own = ((name, [text for text in texts if text not in shared]) for name, texts in filled.items())
     notes = [f"{name}: {' '.join(texts)}" for name, texts in own if texts]
     notes += [
-        " ".join(each for each in _sentences(note) if each in shared)
+        " ".join(sentence for sentence in _sentences(note) if sentence in shared)
         for note in calls[next(iter(filled))].notes
     ]
     if lacking := [name for name in calls if name not in filled]:

@@ -47,12 +47,12 @@ def _unknown_value(session: Session, name: str, side: str) -> Iterator[str]:
     found = session.select_here(expand(_VALUES).sql, {"side": side}).fetchall()
     if any(is_named for _, is_named in found):
         return
-    if known := [shortened(rounded(each), 60) for each, _ in found if each not in (None, "unset")]:
+    if known := [shortened(rounded(stored), 60) for stored, _ in found if stored not in (None, "unset")]:
         more = f", and {len(known) - 5:,} more" if known[5:] else ""
         nearest = did_you_mean(value, known) or f" The newest runs have: {', '.join(known[:5])}{more}."
         yield f'The {name} matches no run: none has {key} "{rounded(value)}".{nearest}'
     else:
-        keys = [each for (each,) in session.select_here(expand("{{ axis_names }}").sql).fetchall()]
+        keys = [axis for (axis,) in session.select_here(expand("{{ axis_names }}").sql).fetchall()]
         hint = "" if key in keys else did_you_mean(key, keys)
         advice = hint or f" To give it: tunehouse ingest FILE --set {rounded(key)}=VALUE"
         yield f"The {name} matches no run: none has a value of {rounded(key)}.{advice}"

@@ -36,13 +36,13 @@ def summary(rows: list[Record], baseline: str, candidate: str, threshold_pct: fl
 
 
 def as_text(verdict: str, rows: list[Record], notes: list[str], width: int | None) -> str:
-    remarks = [*_remarks(rows), *notes, *(f"To look for the cause: {each}" for each in _command(rows))]
+    remarks = [*_remarks(rows), *notes, *(f"To look for the cause: {command}" for command in _command(rows))]
     return "\n".join([verdict, "", as_table(*_table(rows), width), *remarks]).rstrip() + "\n"
 
 
 def as_comment(verdict: str, rows: list[Record], notes: list[str]) -> str:
     remarks = [f"- {markdown_text(shortened(text, 1000))}" for text in (*_remarks(rows), *notes)]
-    remarks += [f"- To look for the cause: `{each}`" for each in _command(rows)]
+    remarks += [f"- To look for the cause: `{command}`" for command in _command(rows)]
     blocks = [f"**{markdown_text(verdict)}**", as_markdown(*_table(rows)).rstrip(), "\n".join(remarks)]
     return "\n\n".join(blocks).rstrip() + "\n"
 

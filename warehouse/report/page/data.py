@@ -37,14 +37,17 @@ def packed(content: bytes) -> str:
 
 def page_data(report: Report, asker: Asker, followings: Mapping[str, Following]) -> str:
     sections = [
-        _section(report, asker, each, followings.get(each.slug) or following(asker, each))
-        for each in report.results
-        if each.rows
+        _section(report, asker, result, followings.get(result.slug) or following(asker, result))
+        for result in report.results
+        if result.rows
     ]
-    named = {run_id for each in sections for run_id in each.pop("runs")}
-    has_detail = any(each["chart"] and each["chart"]["kind"] == "run" for each in sections)
+    named = {run_id for section in sections for run_id in section.pop("runs")}
+    has_detail = any(section["chart"] and section["chart"]["kind"] == "run" for section in sections)
     listed = {
-        row["run_id"] for each in report.sections if each.entry.query == "run_list" for row in each.records
+        row["run_id"]
+        for result in report.sections
+        if result.entry.query == "run_list"
+        for row in result.records
     }
     described = list(run_settings(asker, sorted((named | listed) & report.runs.keys()))) if has_detail else []
     runs = {run_id: report.runs[run_id] for run_id in sorted(named & report.runs.keys())}
@@ -66,16 +69,20 @@ def page_data(report: Report, asker: Asker, followings: Mapping[str, Following])
 
 
 def _alerted_series(report: Report) -> list[str]:
-    rows = (each.row for alert in report.alerts for each in alert.incidents if "series_id" in each.row)
+    rows = (
+        incident.row for alert in report.alerts for incident in alert.incidents if "series_id" in incident.row
+    )
     return [row["series_id"] for row in sorted(rows, key=lambda row: row.get("ratio") or 0)]
 
 
 def _named_columns(report: Report) -> set[str]:
     """The columns that rows name, as their metric or as the axis of a comparison."""
-    found = ((each, name) for each in report.sections for name in ("metric", "axis") if name in each.columns)
+    found = (
+        (result, name) for result in report.sections for name in ("metric", "axis") if name in result.columns
+    )
     return {
         *_RESULTS,
-        *(row[name] for each, name in found for row in each.records if isinstance(row[name], str)),
+        *(row[name] for result, name in found for row in result.records if isinstance(row[name], str)),
     }
 
 
@@ -208,7 +215,7 @@ def _column(name: str, values: list[Any], is_lean: bool) -> Record:
 def _kind(name: str, types: set[type]) -> str:
     if types & {dict, list}:
         return "json"
-    if any(issubclass(each, date) for each in types):
+    if any(issubclass(kind, date) for kind in types):
         return "time"
     return "run" if is_run_column(name) else "text"
 

@@ -51,7 +51,7 @@ def _blocks(report: Report, rows: int) -> Iterator[str]:
         yield EMPTY_WAREHOUSE
     if report.findings:
         yield "## Findings"
-        yield "\n".join(_finding(each) for each in report.findings)
+        yield "\n".join(_finding(finding) for finding in report.findings)
     if report.alerts:
         yield "## Alerts"
         yield "\n".join(line for alert in report.alerts for line in _alert(alert, rows))
@@ -66,8 +66,8 @@ def _blocks(report: Report, rows: int) -> Iterator[str]:
 def _finding(finding: Finding) -> str:
     text = f"- **{markdown_text(finding.topic)}:** {markdown_text(shortened(finding.text, 1000))}"
     text += f" {_with_code(finding.next_step)}" if finding.next_step else ""
-    commands = (each for each in (finding.command, finding.accept_command) if each)
-    lines = "\n".join(CONTROL.sub(" ", shlex.join(["tunehouse", *each])) for each in commands)
+    commands = (command for command in (finding.command, finding.accept_command) if command)
+    lines = "\n".join(CONTROL.sub(" ", shlex.join(["tunehouse", *command])) for command in commands)
     return text + (f"\n{textwrap.indent(_code(lines), '  ')}" if lines else "")
 
 

@@ -15,7 +15,7 @@ _MOST_IDS = 50
 def of_alerts(report: Report) -> Iterator[Finding]:
     for alert in report.alerts:
         told = notices(alert.incidents)
-        if alert.result.entry.stays_open and alert.series and all(each.worst["ratio"] for each in told):
+        if alert.result.entry.stays_open and alert.series and all(notice.worst["ratio"] for notice in told):
             told.sort(key=lambda notice: -_cost(alert, notice))
             for place, notice in enumerate(told[:_MOST_SLOWDOWNS], 1):
                 yield _slowdown(report, alert, notice, told[place:] if place == _MOST_SLOWDOWNS else [])
@@ -32,11 +32,13 @@ def _cost(alert: AlertResult, *told: Notice) -> float:
 
 
 def _finding(report: Report, alert: AlertResult, notice: Notice, rest: list[Notice]) -> Finding:
-    more = sum(len(each.incidents) for each in rest)
+    more = sum(len(other.incidents) for other in rest)
     is_of_series = "series_id" in notice.rows[0]
     # A configuration's history shows what an alert on it found.
     charts = (
-        each for each in report.sections if is_of_series and each.rows and each.entry.query == "history"
+        section
+        for section in report.sections
+        if is_of_series and section.rows and section.entry.query == "history"
     )
     return Finding(
         alert.title,
@@ -54,7 +56,7 @@ def _finding(report: Report, alert: AlertResult, notice: Notice, rest: list[Noti
 def _slowdown(report: Report, alert: AlertResult, notice: Notice, rest: list[Notice]) -> Finding:
     found, starts = _finding(report, alert, notice, rest), {row["candidate"] for row in notice.rows}
     # A day or a version names these only if no other slow-down began then.
-    is_alone = sum(each.row["candidate"] in starts for each in alert.incidents) == len(notice.rows) > 1
+    is_alone = sum(other.row["candidate"] in starts for other in alert.incidents) == len(notice.rows) > 1
     names = sorted(starts) if is_alone else [row["series_id"] for row in notice.rows[:_MOST_IDS]]
     caution = "" if notice.worst["verdict"] == "confirmed" else "No repeat confirms it yet, so run it again. "
     accept = report.command("accept", *names)

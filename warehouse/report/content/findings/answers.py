@@ -104,7 +104,7 @@ def scaling(evidence: Evidence) -> Iterator[Finding]:
 def compare(evidence: Evidence) -> Iterator[Finding]:
     judged = [row for row in evidence.rows if row["verdict"] in ("faster", "slower", "same")]
     # A row has its axis only where its section varies that.
-    axes = {id(row): each.bound[0]["axis"] for each in evidence.sections for row in each.records}
+    axes = {id(row): section.bound[0]["axis"] for section in evidence.sections for row in section.records}
     best_known: dict[str, Record] = {}
     for row in sorted(judged, key=lambda row: -row["n_pairs"]):
         best_known.setdefault(row.get("axis") or axes[id(row)], row)

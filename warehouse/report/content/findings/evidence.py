@@ -28,7 +28,7 @@ class Evidence:
 
     def finding(self, topic: str, text: str, about: Record | None = None, **more: Any) -> Finding:
         """It links to the section that holds the row `about`, with that row's workload chosen."""
-        holding = (each for each in self.sections if any(row is about for row in each.records))
+        holding = (section for section in self.sections if any(row is about for row in section.records))
         text += " These are published results." if about and about.get("is_published") else ""
         finding = Finding(topic, text, next(holding, self.sections[0]).slug, choice=choice_of(about or {}))
         return replace(finding, **more)
@@ -42,7 +42,7 @@ class Evidence:
 def choice_of(*rows: Record) -> Record:
     """The known model, method, GPU model and length that rows share."""
     values = {column: {row.get(column) for row in rows} for column in CHOICE}
-    return {column: each.pop() for column, each in values.items() if len(each) == 1 and None not in each}
+    return {column: found.pop() for column, found in values.items() if len(found) == 1 and None not in found}
 
 
 def runs(*rows: Record) -> str:

@@ -104,13 +104,13 @@ def never_ran(evidence: Evidence) -> Iterator[Finding]:
         return
     hopeless.sort(key=lambda each: -each[0])
     (failed, what, rows), *others = hopeless
-    names = [workload(dict.fromkeys(PLACEHOLDER_COLUMNS["workload"]) | each) for _, each, _ in hopeless]
+    names = [workload(dict.fromkeys(PLACEHOLDER_COLUMNS["workload"]) | facts) for _, facts, _ in hopeless]
     memory, impossible = total("n_out_of_memory", rows), total("n_impossible", rows)
     text = f"{names[0]} failed {failed:,} of {counted(failed, 'run')}"
     text += f", {memory:,} of them out of memory" if memory else ""
     text += f"; {impossible:,} more had impossible settings." if impossible else "."
     if others:
-        listed = ", ".join(f"{name} ({each[0]:,})" for name, each in zip(names[1:3], others, strict=False))
+        listed = ", ".join(f"{name} ({other[0]:,})" for name, other in zip(names[1:3], others, strict=False))
         text += (
             f" Every run also failed for {listed}{f' and {len(others) - 2:,} more' if others[2:] else ''}."
         )
@@ -122,7 +122,7 @@ def never_ran(evidence: Evidence) -> Iterator[Finding]:
         next_step="Before you spend more on it, read a failed run's log, and see which sizes were tried.",
         command=evidence.query("fit_map", what),
         choice=choice_of(what),
-        cost=sum(each[0] for each in hopeless) / total("n_runs", evidence.rows),
+        cost=sum(group[0] for group in hopeless) / total("n_runs", evidence.rows),
     )
 
 
