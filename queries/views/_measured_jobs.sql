@@ -10,9 +10,12 @@ WITH jobs_now AS (
 -- Each model, method and GPU count gives one before any gives a second. Ids are hashes, so the draw is fair.
 drawn AS (
     SELECT config_id
-    FROM jobs_now
-    WHERE is_current AND (outcome = 'ran' OR is_too_large) AND NOT is_fast_moe_fault
-    ORDER BY row_number() OVER (PARTITION BY harness, model, method, gpu_model, num_gpus, outcome ORDER BY config_id), config_id
+    FROM (
+        SELECT config_id, row_number() OVER (PARTITION BY harness, model, method, gpu_model, num_gpus, outcome ORDER BY config_id) AS turn
+        FROM jobs_now
+        WHERE is_current AND (outcome = 'ran' OR is_too_large) AND NOT is_fast_moe_fault
+    ) AS numbered
+    ORDER BY turn, config_id
     LIMIT 4000
 ),
 

@@ -99,7 +99,7 @@ evidence AS (
 frameworks AS (
     SELECT
         wanted.workload,
-        coalesce(usual.harness, regexp_extract(array_to_string(stated, chr(31)), '(^|[[:^print:]])framework=([ -~]*)', 2)) AS harness,
+        coalesce(usual.harness, regexp_extract(' ' || array_to_string(stated, ' '), ' framework=([^ ]*)', 1)) AS harness,
         list_filter(usual_traits, lambda trait: usual.method = wanted.method OR trait LIKE 'framework%') AS traits,
         row_number() OVER (
             PARTITION BY wanted.workload
