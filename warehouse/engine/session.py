@@ -1,5 +1,6 @@
 """A DuckDB connection to one snapshot. Views and macros are made when a query first needs them."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -116,7 +117,21 @@ class Session:
             return self.connection.sql(sql, params=params or None).materialize()
 
     def select_shipped(self, sql: str, values: Mapping[str, object]) -> Relation:
-        """`select`, for our own SQL. DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
+        """`select`, for our own SQL. The rows of SQL with the mark `/* kept */` are kept for each set of values."""
+        if not (self._kept_folder and "/* kept */" in sql):
+            return self._called(sql, values)
+        key = hashlib.sha256(repr([sql, sorted(values.items())]).encode()).hexdigest()[:16]
+        path = self._kept_folder / f"{key}.parquet"
+        with suppress(duckdb.Error):
+            stored = f"FROM read_parquet({catalog.file_pattern(str(path))}, hive_partitioning = false)"
+            return self.connection.sql(stored).materialize()
+        rows = self._called(sql, values)
+        with suppress(OSError, duckdb.Error):
+            kept.keep(path, lambda pending: rows.write_parquet(str(pending)))
+        return rows
+
+    def _called(self, sql: str, values: Mapping[str, object]) -> Relation:
+        """DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
         with sql_errors():
             text = self._decided(sql, values)
             sources = sources_of(text)
