@@ -106,7 +106,7 @@ def layouts(here):
     files |= {"early/out/checkpoint-10/trainer_state.json": state(10, loss=13.0)}
     files |= {"early/out/checkpoint-10/training_args.bin": arguments("out", seed=13)}
     files |= {
-        f"nodes/job_{node * 8}/attempt_0/0/stdout.log": header + megatron(1.7 + ord(node) / 1e5, clock=0)
+        f"nodes/job_{node * 8}/attempt_0/0/stdout.log": header + megatron(1.6 + ord(node) / 1e3, clock=0)
         for node in "ab"
     }
     write(here, files)

@@ -71,9 +71,9 @@ def load(
     drops_examples = EXAMPLES in plan.state.roots and has_own
     while True:
         files = [
-            each
-            for each in plan.files
-            if each.path not in errors and not (drops_examples and each.is_example)
+            file
+            for file in plan.files
+            if file.path not in errors and not (drops_examples and file.is_example)
         ]
         with drafting(base, scratch) as draft:
             state = plan.state.copy()

@@ -57,14 +57,16 @@ def find_moves(state: IngestState, found: list[Input]) -> Moves:
         below = {path[len(real) :]: state.files[path] for path in paths}
         named_alike, same = _places(real, below, new)
         # Among folders that are all alike, as those of a sweep, its own name tells which it is.
-        place = max(same, key=lambda each: (same[each], each.endswith(os.path.basename(old))), default=None)
+        place = max(
+            same, key=lambda place: (same[place], place.endswith(os.path.basename(old))), default=None
+        )
         if place and 2 * same[place] >= len(below) and not any(place + rest in state.files for rest in below):
             moves.roots[name] = place + name[len(old) :]
             moves.files |= {real + rest: place + rest for rest in [*below, *_removed_below(state, real)]}
             moves.notes.append(
                 f"{shown(old)} has moved to {shown(place)}. Its runs and its options follow it."
             )
-        elif state.roots[name] and (likely := [each for each, n in named_alike.items() if n == len(below)]):
+        elif state.roots[name] and (likely := [place for place, n in named_alike.items() if n == len(below)]):
             # Without options, a row that is in both places is one row.
             moves.notes.append(
                 f"{shown(likely[0])} has the file names of {shown(old)}, which is gone, and other content. "

@@ -79,7 +79,7 @@ def plan_ingest(root: Path, request: Request, state: IngestState, unread: Unread
     state = moves.applied_to(state)
     plan = Plan(state, moves, errors={name: why for name, why in errors.items() if name not in moves.roots})
     flags = {name: _remembered(state.roots.get(name, {}), request).then(request.options) for name in found}
-    plan.roots = {name: each.given for name, each in flags.items() if name != STDIN}
+    plan.roots = {name: given.given for name, given in flags.items() if name != STDIN}
     for name, snapshot in warehouses.items():
         plan.roots[name] = {}
         if state.merged.get(name, {}).get("checksum") == snapshot.checksum():
@@ -165,7 +165,8 @@ def _discovered(
                     "Of a warehouse, name its own folder. Of an export, name views/runs.parquet."
                 )
             found[name] = [
-                each if each.path.isascii() else replace(each, path=storable(each.path)) for each in sources
+                source if source.path.isascii() else replace(source, path=storable(source.path))
+                for source in sources
             ]
         except SourceError as error:
             advice = " Its rows stay. To drop them too: tunehouse remove PATH" if is_remembered else ""

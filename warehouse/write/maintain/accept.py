@@ -19,7 +19,7 @@ def accept(root: Path, slowdowns: Sequence[Mapping[str, Any]], reason: str, noti
     if not reason.strip():
         raise UsageError("Give a reason for accepting the slow-down.")
     given = {"reason": reason, "accepted_at": now()}
-    rows = [{name: _stored(value) for name, value in each.items()} | given for each in slowdowns]
+    rows = [{name: _stored(value) for name, value in slowdown.items()} | given for slowdown in slowdowns]
     require_written(root)
     with writing(root, notify) as base, drafting(base) as draft:
         draft.add("acceptances", conform(pl.DataFrame(rows, infer_schema_length=None), "acceptances"))

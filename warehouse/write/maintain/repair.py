@@ -102,7 +102,7 @@ def _incomplete_paths(snapshot: Snapshot, intact: Snapshot) -> list[str]:
     lost = {
         path
         for source_id, path, expected, copies in sources
-        if sum(each.get(source_id, 0) for each in present) < expected or (lost_copies and copies)
+        if sum(counts.get(source_id, 0) for counts in present) < expected or (lost_copies and copies)
     }
     if intact.parts("sources") != snapshot.parts("sources"):
         # Without the ledger, nothing that is stored can be accounted for.

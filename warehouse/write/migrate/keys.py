@@ -19,8 +19,8 @@ def keys_following(draft: Draft) -> Iterator[None]:
     yield
     old, source = pl.col("old"), pl.col("source_id")
     # A run that came back after the opposite outcome has the key of its night.
-    new = pl.when(old == pl.col("was")).then("new")
-    new = new.when(old == scoped(pl.col("was"), source)).then(scoped(pl.col("new"), source))
+    of_its_night = pl.when(old == scoped(pl.col("was"), source)).then(scoped(pl.col("new"), source))
+    new = pl.when(old == pl.col("was")).then("new").otherwise(of_its_night)
     keys = _keys(draft).join(before.select("old", was="new"), on="old").with_columns(new=new)
     keys = keys.filter(pl.col("new").is_unique(), ~pl.col("new").is_in(before["old"].implode()))
     for name in ("runs", held("runs")) if keys.height else ():

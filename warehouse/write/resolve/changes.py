@@ -9,7 +9,7 @@ from warehouse.text.counting import counted
 from warehouse.text.rounding import rounded
 
 _COMPARED = [
-    each.name for each in TABLES["runs"].own_columns if each.role != "note" or each.name == "problem"
+    column.name for column in TABLES["runs"].own_columns if column.role != "note" or column.name == "problem"
 ]
 _EXAMPLES, _COLUMNS_SHOWN = 3, 4
 
@@ -27,7 +27,7 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
     changed = pl.any_horizontal(differs.values())
     counts = (
         both.select(
-            *(each.sum().alias(name) for name, each in differs.items()),
+            *(differ.sum().alias(name) for name, differ in differs.items()),
             changed=changed.sum(),
             gone=pl.col("is_there").null_count(),
         )

@@ -91,9 +91,8 @@ def same_configuration(pairs: Pairs) -> None:
 def same_beginning(pairs: Pairs) -> None:
     """A run of a log begins as it began before the log grew. If the readers changed, its place among its kind tells."""
     for on in (["log_form", "first_chain"], ["log_form", "source_line"], ["log_form"]):
-        pairs.match(
-            *(pairs.claims.with_columns(rows, on) for rows in (pairs.old.filter(_CONTAINED), pairs.new)), on
-        )
+        old, new = (pairs.claims.with_columns(rows, on) for rows in (pairs.old.filter(_CONTAINED), pairs.new))
+        pairs.match(old, new, on)
 
 
 _TABLE_RULES = (
@@ -119,8 +118,8 @@ def same_rows(claims: Claims, old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFr
 
 def recurrences(claims: Claims, old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
     """The places of undated runs that repeat a stored row after the opposite outcome. Each is a new run."""
-    again = new.filter("is_new_content", pl.col("is_contained_old").ne_missing(True))
-    again = again.join(old, on=["reading", "row_key"], how="semi")["place"]
+    unseen = new.filter("is_new_content", pl.col("is_contained_old").ne_missing(True))
+    again = unseen.join(old, on=["reading", "row_key"], how="semi")["place"]
     if again.is_empty():
         return again
     keys = ["reading", *_CONFIGURATION]

@@ -26,8 +26,12 @@ def members(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.sort("path", "last_read", "source_line", "last_chain")
     readings = [Reading(*row) for row in rows[[field.name for field in fields(Reading)[:-2]]].iter_rows()]
     # Only damage leaves a run's reading neither on disk nor in an earlier run.
-    present = [each for each in readings if each.is_current or (each.is_evidence and not each.earlier_ids)]
-    runs = [run for run in joined(present) if any(each.is_evidence for each in run.readings)]
+    present = [
+        reading
+        for reading in readings
+        if reading.is_current or (reading.is_evidence and not reading.earlier_ids)
+    ]
+    runs = [run for run in joined(present) if any(reading.is_evidence for reading in run.readings)]
     add_descriptions(present, runs)
     earlier: dict[str, list[Reading]] = defaultdict(list)
     for reading in readings:
@@ -51,7 +55,7 @@ def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, 
     ids: dict[Group, str] = {}
     used = set(earlier)
     for old in sorted(
-        heirs, key=lambda old: (FOREIGN in old, min(each.ingested for each in earlier[old]), old)
+        heirs, key=lambda old: (FOREIGN in old, min(reading.ingested for reading in earlier[old]), old)
     ):
         if (run_id := old.removesuffix(FOREIGN)) == old or run_id not in used:
             used.add(ids.setdefault(heirs[old].root, run_id))
@@ -65,6 +69,12 @@ def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, 
     return ids
 
 
-def _seniority(each: Reading) -> tuple[object, ...]:
+def _seniority(reading: Reading) -> tuple[object, ...]:
     """A new run is named after its first reading in this order, so that the same files get the same id anywhere."""
-    return not each.is_evidence, FORMS.get(each.form, 3), not each.n_records, not each.n_steps, each.path
+    return (
+        not reading.is_evidence,
+        FORMS.get(reading.form, 3),
+        not reading.n_records,
+        not reading.n_steps,
+        reading.path,
+    )

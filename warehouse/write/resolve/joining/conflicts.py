@@ -57,7 +57,8 @@ def ends_differ(one: Group, other: Group) -> bool:
 
 def _extends(later: Group, earlier: Group) -> bool:
     return (
-        any(each.is_resumed for each in later.finished) and (later.last_step or math.inf) > earlier.last_step
+        any(reading.is_resumed for reading in later.finished)
+        and (later.last_step or math.inf) > earlier.last_step
     )
 
 
@@ -79,7 +80,7 @@ def _are_two_starts(a: Reading, b: Reading, folders: list[str]) -> bool:
     if a.tracker_id and b.tracker_id:
         return a.tracker_id != b.tracker_id
     # A tracker, or the trainer itself, may keep a copy of the console apart from the job's log.
-    is_kept = [bool(each.tracker_id) or each.directory in folders for each in (a, b)]
+    is_kept = [bool(reading.tracker_id) or reading.directory in folders for reading in (a, b)]
     is_alike = opens_alike(a, b) or has_same_summary(a, b) or not (a.n_steps and b.n_steps)
     return not (a.form == CONSOLE and any(is_kept) and a.directory != b.directory and is_alike)
 
@@ -98,13 +99,13 @@ def _pair_differs(a: Reading, b: Reading, is_resumed: bool) -> bool:
 
 
 def _starts_after(fresh: Group, resumed: Group) -> bool:
-    later = [each.started for each in resumed.latest if each.is_resumed and each.started]
+    later = [reading.started for reading in resumed.latest if reading.is_resumed and reading.started]
     return bool(later and fresh.starts) and not fresh.is_resumed and min(fresh.starts) > max(later) + 5
 
 
 def _precedes_recording(files: Group, recorded: Group) -> bool:
     """The variants of a sweep may write one output folder in turn."""
-    starts = [each.started for each in recorded.latest if each.form == RECORDING and each.started]
+    starts = [reading.started for reading in recorded.latest if reading.form == RECORDING and reading.started]
     is_before = bool(starts) and files.recency[-1] < min(starts) - _CLOCK_SECONDS
     return is_before and not recorded.is_resumed
 

@@ -16,19 +16,25 @@ _START_SECONDS = 600
 
 def add_descriptions(readings: list[Reading], runs: list[Group]) -> None:
     taken = {reading for run in runs for reading in run.readings} | _left_over(readings)
-    index = _index(runs, has_covers=any(each.covers for each in readings))
-    bars = {(each.path, each.part_of): each for each in readings if each.part_of is not None}
+    index = _index(runs, has_covers=any(reading.covers for reading in readings))
+    bars = {(reading.path, reading.part_of): reading for reading in readings if reading.part_of is not None}
     records = defaultdict(list)
-    for record in (each for each in readings if each.form.startswith(RECORDING)):
+    for record in (reading for reading in readings if reading.form.startswith(RECORDING)):
         records[record.directory].append(record)
         taken.add(record)
     for run in runs:
-        run.descriptions += [bar for each in run.latest if (bar := bars.get((each.path, each.last_chain)))]
+        run.descriptions += [
+            bar for reading in run.latest if (bar := bars.get((reading.path, reading.last_chain)))
+        ]
         # A recorded command may train several times.
         recorded = (record for place in run.directories for record in records.get(place, ()))
         run.descriptions += [record for record in recorded if record not in run.readings]
-    files = [each for each in readings if not each.is_evidence and each.part_of is None and each not in taken]
-    counts = Counter(place[:2] for place in {(each.directory, each.form, each.path) for each in files})
+    files = [
+        reading
+        for reading in readings
+        if not reading.is_evidence and reading.part_of is None and reading not in taken
+    ]
+    counts = Counter(place[:2] for place in {(file.directory, file.form, file.path) for file in files})
     for file in files:
         for run in _described(file, _candidates(file, index, counts[file.directory, file.form] == 1)):
             run.descriptions.append(file)
@@ -36,19 +42,21 @@ def add_descriptions(readings: list[Reading], runs: list[Group]) -> None:
 
 def _left_over(readings: list[Reading]) -> set[Reading]:
     """The files of an adapter, where a whole model was saved over it later. Its model card is as old as it is."""
-    by_kind = {(each.directory, each.form): each for each in readings}
+    by_kind = {(reading.directory, reading.form): reading for reading in readings}
     found = set()
-    for adapter in (each for each in readings if each.form == "adapter"):
+    for adapter in (reading for reading in readings if reading.form == "adapter"):
         model, arguments = (by_kind.get((adapter.directory, form)) for form in ("model config", "arguments"))
         # A model that was merged from the adapter is younger than the arguments.
         if model and arguments and adapter.written < model.written - _SAVING_SECONDS < arguments.written:
             card = by_kind.get((adapter.directory, "model card"))
             is_old = card and card.written < model.written - _SAVING_SECONDS
-            found |= {(each.folder, each.sha256) for each in (adapter, card if is_old else None) if each}
+            found |= {
+                (reading.folder, reading.sha256) for reading in (adapter, card if is_old else None) if reading
+            }
     return {
-        each
-        for each in readings
-        if (each.folder, each.sha256) in found and (each.directory, "model config") in by_kind
+        reading
+        for reading in readings
+        if (reading.folder, reading.sha256) in found and (reading.directory, "model config") in by_kind
     }
 
 
@@ -59,14 +67,15 @@ def _index(runs: list[Group], has_covers: bool) -> Index:
         keys |= {("folder", folder) for folder in run.folders or run.directories}
         keys |= {("output folder", folder) for folder in run.folders}
         keys |= {("checkpoint", directory) for directory in run.directories}
-        if run.starts and not any(each.tracker_id for each in run.readings):
+        if run.starts and not any(reading.tracker_id for reading in run.readings):
             keys |= {("started", place) for folder in run.directories for place in upwards(folder, 6)}
-        for each in run.readings:
-            if each.form == CONSOLE and each.is_only_run:
-                keys.add(("stem", each.stem))
+        for reading in run.readings:
+            if reading.form == CONSOLE and reading.is_only_run:
+                keys.add(("stem", reading.stem))
             if has_covers:
                 keys |= {
-                    ("under", each.path.rsplit("/", count)[0]) for count in range(1, each.path.count("/"))
+                    ("under", reading.path.rsplit("/", count)[0])
+                    for count in range(1, reading.path.count("/"))
                 }
         for key in keys:
             index[key].append(run)
@@ -83,9 +92,9 @@ def _candidates(file: Reading, index: Index, is_alone: bool) -> list[Group]:
         return in_checkpoint or index.get(("folder", file.folder)) or above or []
     if file.form == CONSOLE and (streams := index.get(("stem", file.stem))):
         # The header of a run that has since logged steps in this file describes no other.
-        return [run for run in streams if all(each.path != file.path for each in run.readings)]
+        return [run for run in streams if all(reading.path != file.path for reading in run.readings)]
     if file.output_keys and (named := index.get(("output", file.output_keys[-1]))):
-        depths = [max(shared_depth(file.directory, each) for each in run.directories) for run in named]
+        depths = [max(shared_depth(file.directory, place) for place in run.directories) for run in named]
         deepest = max(depths)
         return [run for run, depth in zip(named, depths, strict=True) if depth == deepest]
     if file.started:

@@ -106,64 +106,64 @@ class Group:
 
     @cached_property
     def latest(self) -> list[Reading]:
-        return [each for each in self.readings if each.is_latest]
+        return [reading for reading in self.readings if reading.is_latest]
 
     @cached_property
     def folders(self) -> list[str]:
-        return _distinct(each.folder for each in self.readings)
+        return _distinct(reading.folder for reading in self.readings)
 
     @cached_property
     def directories(self) -> list[str]:
-        return _distinct(each.directory for each in self.readings)
+        return _distinct(reading.directory for reading in self.readings)
 
     @cached_property
     def projects(self) -> list[str]:
-        return _distinct(f"{project_of(each)}/" for each in self.directories)
+        return _distinct(f"{project_of(place)}/" for place in self.directories)
 
     @cached_property
     def frameworks(self) -> set[str]:
-        return {each.framework for each in self.latest if each.framework}
+        return {reading.framework for reading in self.latest if reading.framework}
 
     @cached_property
     def output_keys(self) -> list[list[str]]:
-        return [each.output_keys for each in self.latest if each.output_keys]
+        return [reading.output_keys for reading in self.latest if reading.output_keys]
 
     @cached_property
     def signatures(self) -> set[tuple[str | None, ...]]:
-        return {tuple(each.signature) for each in self.latest if any(each.signature)}
+        return {tuple(reading.signature) for reading in self.latest if any(reading.signature)}
 
     @cached_property
     def finished(self) -> list[Reading]:
-        return [each for each in self.latest if each.ending == "finish"]
+        return [reading for reading in self.latest if reading.ending == "finish"]
 
     @cached_property
     def last_step(self) -> int:
-        return max((each.last_step or 0 for each in self.latest), default=0)
+        return max((reading.last_step or 0 for reading in self.latest), default=0)
 
     @cached_property
     def has_failed(self) -> bool:
-        return not self.finished and any(each.ending in FAILURES for each in self.latest)
+        return not self.finished and any(reading.ending in FAILURES for reading in self.latest)
 
     @cached_property
     def is_resumed(self) -> bool:
-        return any(each.is_resumed for each in self.latest)
+        return any(reading.is_resumed for reading in self.latest)
 
     @cached_property
     def fresh_starts(self) -> list[Reading]:
         """The readings of files that are written once for each start, and that began at the first step."""
-        resumed = {each.tracker_id for each in self.latest if each.is_resumed} - {None}
+        resumed = {reading.tracker_id for reading in self.latest if reading.is_resumed} - {None}
         return [
-            each
-            for each in self.latest
-            if (each.started or each.form == CONSOLE)
-            and not each.is_resumed
-            and each.tracker_id not in resumed
-            if each.is_evidence or each.tracker_id
+            reading
+            for reading in self.latest
+            if (reading.started or reading.form == CONSOLE)
+            and not reading.is_resumed
+            and reading.tracker_id not in resumed
+            if reading.is_evidence or reading.tracker_id
         ]
 
     @cached_property
     def starts(self) -> list[float]:
-        return [each.started for each in self.latest if each.started]
+        return [reading.started for reading in self.latest if reading.started]
 
     @cached_property
     def recency(self) -> tuple[bool, float, float]:
@@ -171,7 +171,7 @@ class Group:
         return (
             bool(self.finished),
             max(self.starts, default=-math.inf),
-            max(each.written for each in self.readings),
+            max(reading.written for reading in self.readings),
         )
 
     def time_from(self, readings: Iterable[Reading]) -> float:

@@ -28,7 +28,10 @@ def grown(readings: list[Reading]) -> list[Group]:
     """A group for each reading that no other continues, with those that it continues."""
     groups: list[Group] = []
     holders: dict[tuple[object, int], list[Group]] = defaultdict(list)
-    order = sorted(readings, key=lambda each: (-each.n_records, -each.size_bytes, len(each.path), each.path))
+    order = sorted(
+        readings,
+        key=lambda reading: (-reading.n_records, -reading.size_bytes, len(reading.path), reading.path),
+    )
     for reading in order:
         found = (
             group

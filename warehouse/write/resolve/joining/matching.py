@@ -57,10 +57,10 @@ def join(
         if seeker.merged_into or not seeks(seeker):
             continue
         found = (
-            each.root for key in (sought or offered)(seeker) for each in _few(index.get(key, []), is_sure)
+            group.root for key in (sought or offered)(seeker) for group in _few(index.get(key, []), is_sure)
         )
-        fitting = [each for each in dict.fromkeys(found) if each is not seeker and fits(seeker, each)]
-        ranked = sorted(fitting, key=lambda each: closeness(seeker, each), reverse=True)
+        fitting = [group for group in dict.fromkeys(found) if group is not seeker and fits(seeker, group)]
+        ranked = sorted(fitting, key=lambda group: closeness(seeker, group), reverse=True)
         if ranked and (is_sure or len(ranked) == 1 or not _is_a_tie(seeker, *ranked[:2])):
             ranked[0].take(seeker)
 
@@ -110,18 +110,18 @@ def named_output(group: Group) -> list[str]:
 
 
 def stems(group: Group) -> list[Hashable]:
-    return [each.stem for each in group.latest if each.form == CONSOLE and each.is_only_run]
+    return [reading.stem for reading in group.latest if reading.form == CONSOLE and reading.is_only_run]
 
 
 def own_names(group: Group) -> set[str]:
     """As hashes, which is how the name of an output folder is stored."""
-    names = (*group.folders, *(each.run_name for each in group.latest if each.run_name))
+    names = (*group.folders, *(reading.run_name for reading in group.latest if reading.run_name))
     return _hashed(names) | {keys[0] for keys in group.output_keys} - _COMMON_KEYS
 
 
 def sought_names(group: Group) -> set[str]:
     """A log is often named after its run."""
-    names = (*map(str, stems(group)), *(each.run_name for each in group.latest if each.run_name))
+    names = (*map(str, stems(group)), *(reading.run_name for reading in group.latest if reading.run_name))
     return _hashed(names)
 
 

@@ -33,7 +33,7 @@ def _in_reach(groups: list[Group]) -> Callable[[Group, Group], bool]:
 
 def _runtimes(group: Group) -> set[int]:
     """Classes as wide as a console's rounding."""
-    return {int(1500 * math.log(each.runtime + 1)) for each in group.finished if each.runtime}
+    return {int(1500 * math.log(reading.runtime + 1)) for reading in group.finished if reading.runtime}
 
 
 def _around(keys: Callable[[Group], set[int]]) -> Callable[[Group], list[int]]:
@@ -44,7 +44,11 @@ def written_while_recorded(groups: list[Group]) -> None:
     """The output folder that a recording names is its own, if the files there were written during it."""
 
     def fits(one: Group, other: Group) -> bool:
-        spans = [(each.started or 0, each.last_seen or 0) for each in one.latest if each.form == RECORDING]
+        spans = [
+            (reading.started or 0, reading.last_seen or 0)
+            for reading in one.latest
+            if reading.form == RECORDING
+        ]
         is_during = any(start <= other.recency[-1] <= end + 2 for start, end in spans)
         return is_during and bool(other.folders) and agree(one, other)
 
@@ -70,7 +74,9 @@ def same_name(groups: list[Group]) -> None:
     is_in_reach = _in_reach(groups)
 
     def fits(one: Group, other: Group) -> bool:
-        return any(each.form != CONSOLE for each in (*one.latest, *other.latest)) and is_in_reach(one, other)
+        return any(reading.form != CONSOLE for reading in (*one.latest, *other.latest)) and is_in_reach(
+            one, other
+        )
 
     join(groups, own_names, sought_names, fits, is_sure=False)
 
@@ -88,7 +94,7 @@ def same_runtime_anywhere(groups: list[Group]) -> None:
     """Far away, a runtime counts only if it is the same to the four digits of a console."""
 
     def printed(group: Group) -> set[str]:
-        return {f"{each.runtime:.4g}" for each in group.finished if each.runtime}
+        return {f"{reading.runtime:.4g}" for reading in group.finished if reading.runtime}
 
     join(groups, printed, fits=has_same_runtime)
 
@@ -116,7 +122,7 @@ def same_last_step(groups: list[Group]) -> None:
     """A notebook may share nothing with the checkpoint beside it but the number of steps."""
 
     def fits(log: Group, saved: Group) -> bool:
-        has_console = any(each.form == CONSOLE for each in saved.latest)
+        has_console = any(reading.form == CONSOLE for reading in saved.latest)
         return log.last_step == saved.last_step > 0 and not has_console and agree(log, saved)
 
     join(groups, _above, lambda group: group.directories, fits, is_sure=False)
@@ -126,11 +132,11 @@ def only_folder_without_log(groups: list[Group]) -> None:
     """A log that has only a header, as a tracker keeps of a notebook, is of the one run with that batch."""
 
     def fits(log: Group, saved: Group) -> bool:
-        has_console = any(each.form == CONSOLE for each in saved.latest)
+        has_console = any(reading.form == CONSOLE for reading in saved.latest)
         return bool(saved.signatures) and not has_console and not conflicts.facts_differ(log, saved)
 
     def is_header(group: Group) -> bool:
-        is_bare = not any(each.n_steps or each.runtime or each.folder for each in group.latest)
+        is_bare = not any(reading.n_steps or reading.runtime or reading.folder for reading in group.latest)
         return is_bare and bool(group.signatures) and not group.has_failed
 
     join(groups, _above, _started_in, fits, is_header, is_sure=False)

@@ -16,7 +16,9 @@ Index = dict[Hashable, list[Group]]
 
 def with_past(runs: list[Group], earlier: dict[str, list[Reading]]) -> tuple[list[Group], dict[str, Group]]:
     """All runs, and the one that each earlier run with past readings has become."""
-    n_past = {run_id: sum(not each.is_current for each in members) for run_id, members in earlier.items()}
+    n_past = {
+        run_id: sum(not reading.is_current for reading in members) for run_id, members in earlier.items()
+    }
     index: Index = defaultdict(list)
     for run in runs if any(n_past.values()) else ():
         _enter(index, run, run.readings)
@@ -24,10 +26,10 @@ def with_past(runs: list[Group], earlier: dict[str, list[Reading]]) -> tuple[lis
     # A run may have shared files that are gone by now. They are of the one that has lost more.
     for run_id in sorted(filter(n_past.get, earlier), key=lambda old: (-n_past[old], old)):
         members = earlier[run_id]
-        if run := _restored(members, _homes(members, index), taken):
-            heirs[run_id] = run
-            _enter(index, run, [each for each in run.readings if not each.is_current])
-            taken.update(each.row_key for each in members if not each.is_current)
+        if heir := _restored(members, _homes(members, index), taken):
+            heirs[run_id] = heir
+            _enter(index, heir, [reading for reading in heir.readings if not reading.is_current])
+            taken.update(reading.row_key for reading in members if not reading.is_current)
     return [run for run in dict.fromkeys([*runs, *heirs.values()]) if not run.merged_into], heirs
 
 
@@ -54,7 +56,7 @@ def _enter(index: Index, run: Group, readings: list[Reading]) -> None:
 
 def _homes(members: list[Reading], index: Index) -> list[Group]:
     """The runs on disk that have something of an earlier run, the one with the most first."""
-    has_records = any(each.n_records for each in members)
+    has_records = any(reading.n_records for reading in members)
     shares = Counter[Group]()
     for reading in members:
         keys = list(_proofs(reading))
@@ -67,16 +69,16 @@ def _homes(members: list[Reading], index: Index) -> list[Group]:
 
 
 def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Group | None:
-    keys = {each.row_key for each in members}
-    members = [replace(each, is_latest=each.was_latest) for each in members]
-    past = [each for each in members if each.is_evidence and not each.is_current]
+    keys = {reading.row_key for reading in members}
+    members = [replace(reading, is_latest=reading.was_latest) for reading in members]
+    past = [reading for reading in members if reading.is_evidence and not reading.is_current]
 
     def beyond(run: Group) -> list[Reading]:
         """The past readings that say more than a run's."""
-        return [each for each in past if not any(other.continues(each) for other in run.readings)]
+        return [reading for reading in past if not any(other.continues(reading) for other in run.readings)]
 
     def lost_to(run: Group) -> list[Reading]:
-        return [each for each in beyond(run) if each.row_key not in taken]
+        return [reading for reading in beyond(run) if reading.row_key not in taken]
 
     others = [home for home in homes if _is_another(Group(lost_to(home)), home, keys)]
     run, *parts = [home for home in homes if home not in others] or [Group([])]
@@ -84,29 +86,37 @@ def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Gr
     if not (lost or run.readings):
         return None
     # What it shares with other runs: their past readings, and the files that they wrote again as they were.
-    elsewhere = {each.row_key for home in others if lost for each in home.readings if each.is_current}
-    shared = [each for each in members if each.row_key in elsewhere]
-    shared += [each for each in beyond(run) if each.row_key in taken]
+    elsewhere = {
+        reading.row_key for home in others if lost for reading in home.readings if reading.is_current
+    }
+    shared = [reading for reading in members if reading.row_key in elsewhere]
+    shared += [reading for reading in beyond(run) if reading.row_key in taken]
     whole = Group([*run.readings, *lost])
     added = lost + [
-        each for each in shared if not conflicts.differ(Group([replace(each, is_latest=True)]), whole)
+        reading
+        for reading in shared
+        if not conflicts.differ(Group([replace(reading, is_latest=True)]), whole)
     ]
-    run.superseded += [each for each in past if each not in added and each.row_key not in taken]
-    for reading in (each for each in added if each.n_records):
-        longer = (each for each in (*run.readings, *added) if each.is_latest and each is not reading)
+    run.superseded += [reading for reading in past if reading not in added and reading.row_key not in taken]
+    for reading in (reading for reading in added if reading.n_records):
+        longer = (member for member in (*run.readings, *added) if member.is_latest and member is not reading)
         reading.is_latest &= not any(other.continues(reading) for other in longer)
     run.take(Group(added))
     # The files that held these together may be the ones that are gone.
     for part in parts if lost else ():
-        if all(each.row_key in keys for each in part.readings) and not conflicts.differ(part, run):
+        if all(reading.row_key in keys for reading in part.readings) and not conflicts.differ(part, run):
             run.take(part)
-    chains = {each.last_chain for each in run.readings}
-    described = [each for each in members if not each.is_evidence and each.part_of in (None, *chains)]
-    run.superseded += [
-        each for each in members if not (each.is_evidence or each.is_current or each in described)
+    chains = {reading.last_chain for reading in run.readings}
+    described = [
+        reading for reading in members if not reading.is_evidence and reading.part_of in (None, *chains)
     ]
-    present = [each for each in described if each.is_current and added]
-    _add_descriptions(run, [each for each in described if not each.is_current], present)
+    run.superseded += [
+        reading
+        for reading in members
+        if not (reading.is_evidence or reading.is_current or reading in described)
+    ]
+    present = [reading for reading in described if reading.is_current and added]
+    _add_descriptions(run, [reading for reading in described if not reading.is_current], present)
     return run
 
 
@@ -114,14 +124,16 @@ def _is_another(lost: Group, home: Group, keys: set[int]) -> bool:
     """Whether a run on disk contradicts an earlier one's past readings. What was there with them does not count."""
     if not lost.latest:
         return False
-    ended = max((each.written for each in lost.finished), default=None)
+    ended = max((reading.written for reading in lost.finished), default=None)
     began_again = ended and any(
-        each.n_steps and each.written > ended + SITTING_SECONDS for each in home.latest
+        reading.n_steps and reading.written > ended + SITTING_SECONDS for reading in home.latest
     )
     if began_again and not (home.finished or home.is_resumed):
         return True
-    read = max(each.last_read for each in lost.readings)
-    news = Group([each for each in home.readings if each.row_key not in keys or each.last_read > read])
+    read = max(reading.last_read for reading in lost.readings)
+    news = Group(
+        [reading for reading in home.readings if reading.row_key not in keys or reading.last_read > read]
+    )
     is_tracked = any(a.tracker_id and a.tracker_id == b.tracker_id for a in lost.latest for b in home.latest)
     differ = conflicts.ends_differ if is_tracked else conflicts.differ
     return bool(news.readings) and differ(lost, news) and differ(lost, home)
@@ -130,20 +142,25 @@ def _is_another(lost: Group, home: Group, keys: set[int]) -> bool:
 def _add_descriptions(run: Group, past: list[Reading], present: list[Reading]) -> None:
     """A description gives way to its file's new version, unless that was written after the run."""
     own = [*run.readings, *run.descriptions]
-    read, written = max(each.last_read for each in run.readings), max(each.written for each in run.readings)
-    for old in sorted(past, key=lambda each: each.last_read):
+    read, written = (
+        max(reading.last_read for reading in run.readings),
+        max(reading.written for reading in run.readings),
+    )
+    for old in sorted(past, key=lambda reading: reading.last_read):
         new = next(
             (
-                each
-                for each in own
-                if (each.path, each.form, each.tracker_id) == (old.path, old.form, old.tracker_id)
+                reading
+                for reading in own
+                if (reading.path, reading.form, reading.tracker_id) == (old.path, old.form, old.tracker_id)
             ),
             None,
         )
         if old.part_of is not None:
-            is_needed = any(not each.is_current and each.last_chain == old.part_of for each in run.readings)
+            is_needed = any(
+                not reading.is_current and reading.last_chain == old.part_of for reading in run.readings
+            )
         elif new is None:
-            is_needed = not any(each.continues(old) for each in own)
+            is_needed = not any(reading.continues(old) for reading in own)
         else:
             is_later = new.last_read > read or new.written > written + SITTING_SECONDS
             # These are corrected by hand.
@@ -154,9 +171,9 @@ def _add_descriptions(run: Group, past: list[Reading], present: list[Reading]) -
                 and new.is_current
                 and not (is_edited or new.continues(old))
             )
-            run.descriptions = [each for each in run.descriptions if not (is_needed and each is new)]
+            run.descriptions = [reading for reading in run.descriptions if not (is_needed and reading is new)]
         (run.descriptions if is_needed else run.superseded).append(replace(old, is_latest=True))
         own += [old] if is_needed else []
     run.descriptions += [
-        new for new in present if all((each.path, each.form) != (new.path, new.form) for each in own)
+        new for new in present if all((reading.path, reading.form) != (new.path, new.form) for reading in own)
     ]

@@ -30,7 +30,7 @@ _RANK = re.compile(
 
 def _logs(groups: list[Group]) -> list[tuple[Reading, int, Group]]:
     """The readings of consoles, each with its place among the runs of its file, counted from the last."""
-    logs = [(each, group) for group in groups for each in group.readings if each.form == CONSOLE]
+    logs = [(reading, group) for group in groups for reading in group.readings if reading.form == CONSOLE]
     seen, found = Counter[str](), []
     for log, group in sorted(logs, key=lambda pair: -pair[0].source_line):
         found.append((log, seen[log.path], group))
@@ -48,7 +48,7 @@ def recorded_together(groups: list[Group]) -> None:
     """The folder of `tunehouse run` has a record and a console for each node."""
     parts = defaultdict(list)
     for group in groups:
-        for record in (each for each in group.readings if each.form == RECORDING):
+        for record in (reading for reading in group.readings if reading.form == RECORDING):
             parts[record.directory, 0].append(group)
     for log, place, group in _logs(groups) if parts else ():
         if (log.directory, 0) in parts:
@@ -85,7 +85,9 @@ def nodes_of_one_launch(groups: list[Group]) -> None:
 
     def names(group: Group) -> set[str]:
         return {
-            found[1] for each in group.readings if each.rank and (found := _TORCHRUN.fullmatch(each.path))
+            found[1]
+            for reading in group.readings
+            if reading.rank and (found := _TORCHRUN.fullmatch(reading.path))
         }
 
     def fits(one: Group, other: Group) -> bool:
@@ -104,9 +106,9 @@ def same_checkpoint(groups: list[Group]) -> None:
 
     def checkpoints(group: Group) -> list[str]:
         return [
-            each.directory
-            for each in group.readings
-            if each.folder not in (None, each.directory) and not each.started
+            reading.directory
+            for reading in group.readings
+            if reading.folder not in (None, reading.directory) and not reading.started
         ]
 
     join(
@@ -118,7 +120,7 @@ def same_tracker_id(groups: list[Group]) -> None:
     """Unless a script trained several times under it."""
     join(
         groups,
-        lambda group: {each.tracker_id for each in group.latest if each.tracker_id},
+        lambda group: {reading.tracker_id for reading in group.latest if reading.tracker_id},
         fits=lambda one, other: (
             not (conflicts.ends_differ(one, other) or conflicts.shares_a_file(one, other))
         ),
@@ -131,10 +133,12 @@ def output_and_error(groups: list[Group]) -> None:
     join(
         groups,
         stems,
-        fits=lambda one, other: {each.path for each in one.latest}.isdisjoint(
-            each.path for each in other.latest
+        fits=lambda one, other: {reading.path for reading in one.latest}.isdisjoint(
+            reading.path for reading in other.latest
         ),
-        seeks=lambda group: not any(each.n_steps or each.runtime or each.folder for each in group.latest),
+        seeks=lambda group: (
+            not any(reading.n_steps or reading.runtime or reading.folder for reading in group.latest)
+        ),
         is_sure=False,
     )
 
@@ -167,7 +171,7 @@ def same_folder(groups: list[Group]) -> None:
 
 
 def _n_records(group: Group) -> int:
-    return sum(each.n_records for each in group.readings)
+    return sum(reading.n_records for reading in group.readings)
 
 
 def resumed_elsewhere(groups: list[Group]) -> None:
@@ -175,7 +179,7 @@ def resumed_elsewhere(groups: list[Group]) -> None:
 
     def resumed_folders(group: Group) -> set[str]:
         own = {key for folder in group.folders for key in folder_keys(folder)}
-        return {each.resumed_key for each in group.latest if each.resumed_key} - own
+        return {reading.resumed_key for reading in group.latest if reading.resumed_key} - own
 
     def goes_on_from(later: Group, earlier: Group) -> bool:
         return (
@@ -195,10 +199,14 @@ def copied_folder(groups: list[Group]) -> None:
     """Two folders have the same times and the same arguments."""
 
     def times(group: Group) -> set[Hashable]:
-        own = [each for each in group.latest if each.folder]
+        own = [reading for reading in group.latest if reading.folder]
         return {
-            *(each.first_chain for each in own if each.is_timed and (each.started or not each.runtime)),
-            *(f"{each.runtime:.6g}" for each in own if each.runtime),
+            *(
+                reading.first_chain
+                for reading in own
+                if reading.is_timed and (reading.started or not reading.runtime)
+            ),
+            *(f"{reading.runtime:.6g}" for reading in own if reading.runtime),
         }
 
     def fits(one: Group, other: Group) -> bool:
@@ -215,7 +223,7 @@ def copied_folder(groups: list[Group]) -> None:
 
 
 def _arguments(group: Group) -> set[int]:
-    return {each.first_chain for each in group.readings if each.form == "arguments"}
+    return {reading.first_chain for reading in group.readings if reading.form == "arguments"}
 
 
 def copied_while_training(groups: list[Group]) -> None:
@@ -237,7 +245,9 @@ def saved_apart(groups: list[Group]) -> None:
     """A model that was saved apart from its run's folder has only the trainer's arguments with it."""
 
     def is_model(group: Group) -> bool:
-        return has_folder(group) and not any(each.n_records or each.last_step for each in group.readings)
+        return has_folder(group) and not any(
+            reading.n_records or reading.last_step for reading in group.readings
+        )
 
     def origins(group: Group) -> set[Hashable]:
         return set() if is_model(group) else {*output_folders(group), *group.folders, *_arguments(group)}
@@ -273,13 +283,13 @@ RULES = (
 
 
 def joined(readings: list[Reading]) -> list[Group]:
-    evidence = [each for each in readings if each.is_evidence]
-    tracked = {each.tracker_id for each in evidence} - {None}
-    groups = grown([each for each in evidence if each.n_records])
+    evidence = [reading for reading in readings if reading.is_evidence]
+    tracked = {reading.tracker_id for reading in evidence} - {None}
+    groups = grown([reading for reading in evidence if reading.n_records])
     groups += [
-        Group([each])
-        for each in readings
-        if (not each.n_records if each.is_evidence else each.tracker_id in tracked)
+        Group([reading])
+        for reading in readings
+        if (not reading.n_records if reading.is_evidence else reading.tracker_id in tracked)
     ]
     for rule in RULES:
         rule(groups)
