@@ -1,6 +1,5 @@
 """The rules for logs and trackers' records, which lie in no run's folder."""
 
-import math
 from collections.abc import Callable
 from itertools import product
 
@@ -31,15 +30,6 @@ def _in_reach(groups: list[Group]) -> Callable[[Group, Group], bool]:
     )
 
 
-def _runtimes(group: Group) -> set[int]:
-    """Classes as wide as a console's rounding."""
-    return {int(1500 * math.log(reading.runtime + 1)) for reading in group.finished if reading.runtime}
-
-
-def _around(keys: Callable[[Group], set[int]]) -> Callable[[Group], list[int]]:
-    return lambda group: [key + offset for key in keys(group) for offset in (0, -1, 1)]
-
-
 def written_while_recorded(groups: list[Group]) -> None:
     """The output folder that a recording names is its own, if the files there were written during it."""
 
@@ -55,13 +45,14 @@ def written_while_recorded(groups: list[Group]) -> None:
     join(groups, output_folders, named_output, fits, is_sure=False)
 
 
+def _runtimes(group: Group) -> set[str]:
+    """To the four digits of a console."""
+    return {f"{reading.runtime:.4g}" for reading in group.finished if reading.runtime}
+
+
 def same_runtime_nearby(groups: list[Group]) -> None:
-    join(
-        groups,
-        _runtimes,
-        _around(_runtimes),
-        lambda one, other: _is_near(one, other) and has_same_runtime(one, other),
-    )
+    """It comes early, since a run's last log may be all that shows that it was resumed."""
+    join(groups, _runtimes, fits=lambda one, other: _is_near(one, other) and has_same_runtime(one, other))
 
 
 def names_the_folder(groups: list[Group]) -> None:
@@ -91,12 +82,8 @@ def inside_the_folder(groups: list[Group]) -> None:
 
 
 def same_runtime_anywhere(groups: list[Group]) -> None:
-    """Far away, a runtime counts only if it is the same to the four digits of a console."""
-
-    def printed(group: Group) -> set[str]:
-        return {f"{reading.runtime:.4g}" for reading in group.finished if reading.runtime}
-
-    join(groups, printed, fits=has_same_runtime)
+    """Far away it may be chance, so this comes after the names."""
+    join(groups, _runtimes, fits=has_same_runtime)
 
 
 def _above(group: Group) -> list[str]:
@@ -142,15 +129,6 @@ def only_folder_without_log(groups: list[Group]) -> None:
     join(groups, _above, _started_in, fits, is_header, is_sure=False)
 
 
-def same_start(groups: list[Group]) -> None:
-    """Two trackers of one training."""
-
-    def starts(group: Group) -> set[int]:
-        return {int(start // 5) for start in group.starts}
-
-    join(groups, starts, _around(starts), is_sure=False)
-
-
 RULES = (
     written_while_recorded,
     same_runtime_nearby,
@@ -161,5 +139,4 @@ RULES = (
     same_first_loss,
     same_last_step,
     only_folder_without_log,
-    same_start,
 )
