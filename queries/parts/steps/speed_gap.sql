@@ -1,7 +1,6 @@
 -- Steps of `diff`. The one row of `gap` has the ratio of the two runs' speeds, the `margin` of its noise as a
--- logarithm, and the factor that the `costs` of their settings explain.
-
--- The speed is the best figure that both runs have on one basis.
+-- logarithm, and the factor that the `costs` of their settings explain. Its speed is the best figure that both runs
+-- have on one basis.
 basis AS (
     SELECT
         CASE
