@@ -292,18 +292,6 @@ def test_the_explain_command(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_run_that_overwrites_its_folder_is_another_and_each_keeps_its_files(warehouse, tmp_path):
-    root = tmp_path / "in"
-    warehouse.ingest(write(root, folder("out")))
-    again = folder("out", 200.5, 4.0, max_length=64) | {
-        f"out/{place}adapter_config.json": adapter(r=16) for place in ("", "checkpoint-20/")
-    }
-    warehouse.ingest(write(root, again))
-    sql = "SELECT seq_len, settings['r'], runtime_seconds FROM runs ORDER BY ALL"
-    assert warehouse.sql(sql).rows() == [(64, "16", 200.5), (128, "8", 260.1234)]
-
-
-@pytest.mark.slow
 def test_any_part_of_a_folder_at_any_moment_gives_no_run_twice(warehouse, tmp_path):
     """Forty runs with one seed. Each file arrives in one of three ingests, and a log may be cut until the last."""
     chance, rounds = random.Random(0), [{}, {}, {}]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ingest.readers.run_folder.folders import write
+from tests.ingest.readers.run_folder.folders import adapter, folder, write
 from tests.ingest.readers.training.writers import hf_header, hf_steps, hf_summary, megatron, megatron_header
 from tests.support import FIXTURES
 from warehouse import Warehouse
@@ -35,12 +35,15 @@ EARLY = {
     **{name: content for name, content in TINY.items() if "checkpoint-20" in name},
     **{"copies/a.log": COPIED, "copies/b.log": COPIED.replace("\n", "\r\n"), "copies/c.log": COPIED[:500]},
     "overwritten/train.log": hf_steps(3) + hf_summary(50),
+    **folder("reused/out"),
 }
 LATE = {
     **GROWING,
     **{f"cut/{cut}.log": text for cut, text in CUT.items()},
     **TINY,
     "overwritten/train.log": hf_steps(3) + hf_summary(40),
+    **folder("reused/out", 200.5, 4.0, max_length=64),
+    **{f"reused/out/{place}adapter_config.json": adapter(r=16) for place in ("", "checkpoint-20/")},
 }
 
 
@@ -62,8 +65,8 @@ def twice(tmp_path_factory):
 
 
 def test_half_written_and_then_complete_is_as_if_complete(twice, warehouse):
-    grown, folder, early = twice
-    warehouse.ingest(folder / "growing")
+    grown, root, early = twice
+    warehouse.ingest(root / "growing")
     assert len(early["growing"]) == 2
     assert rows(grown, "growing")["run_id"].equals(early["growing"]["run_id"])
     for view in ("runs", "steps"):
@@ -77,6 +80,12 @@ def test_an_overwritten_log_is_a_new_run_even_if_it_opens_alike(twice):
     rates = dict(rows(warehouse, "overwritten")["run_id", "tokens_per_second"].rows())
     assert rates.pop(early["overwritten"]["run_id"].item()) == 2000
     assert list(rates.values()) == [2500]
+
+
+def test_a_run_that_overwrites_its_folder_is_another_and_each_keeps_its_files(twice):
+    runs = rows(twice[0], "reused").to_dicts()
+    found = sorted((run["seq_len"], run["settings"]["r"], run["runtime_seconds"]) for run in runs)
+    assert found == [(64, "16", 200.5), (128, "8", 260.1234)]
 
 
 def test_the_id_stays_when_the_other_files_of_a_run_arrive(twice):
@@ -95,11 +104,11 @@ def test_a_log_cut_at_any_byte_is_the_run_that_it_grows_into(twice):
 
 
 def test_a_copy_is_the_same_run_and_outlives_the_original(twice):
-    warehouse, folder, early = twice
+    warehouse, root, early = twice
     (run,) = early["copies"].rows()
-    warehouse.remove(folder / "copies/a.log")
+    warehouse.remove(root / "copies/a.log")
     assert rows(warehouse, "copies").rows() == [run]
-    warehouse.remove(folder / "copies")
+    warehouse.remove(root / "copies")
     assert all(
         warehouse.sql(f"FROM {view} WHERE run_id = $run", {"run": run[0]}).is_empty()
         for view in ("runs", "steps")

@@ -36,22 +36,12 @@ def stored(tmp_path_factory):
     return root, Warehouse(root / "warehouse").sql(IDS)["run_id"].to_list()
 
 
-def upgraded(root, tmp_path):
-    warehouse = Warehouse(shutil.copytree(root / "warehouse", tmp_path / "warehouse", symlinks=True))
-    warehouse.check(repair=True)
-    return warehouse
-
-
-def test_the_runs_stay_when_only_the_derived_tables_are_made_again(stored, tmp_path):
+def test_the_runs_stay_in_the_upgrade_and_gain_facts_when_their_files_are_read_again(stored):
     root, ids = stored
-    warehouse = upgraded(root, tmp_path)
+    warehouse = Warehouse(root / "warehouse")
+    warehouse.check(repair=True)
     assert warehouse.sql(IDS)["run_id"].to_list() == ids
     assert warehouse.sql("SELECT count(DISTINCT run_id) FROM run_facts").item() > len(ids) * 0.9
-
-
-def test_the_runs_stay_and_gain_facts_when_their_files_are_read_again(stored, tmp_path):
-    root, ids = stored
-    warehouse = upgraded(root, tmp_path)
     warehouse.ingest()
     now = set(warehouse.sql(IDS)["run_id"])
     # That release had counted grew/hf.log twice, as it was cut before a progress bar, and had taken the two

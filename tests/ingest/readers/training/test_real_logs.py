@@ -13,7 +13,7 @@ HF_TINY = FIXTURES / "hf_tiny"
 
 @pytest.fixture(scope="module")
 def public(tmp_path_factory):
-    return Folder(tmp_path_factory.mktemp("public"), shared("public/logs"))
+    return Folder(tmp_path_factory.mktemp("public"), shared("public/logs"), shared("samples/elastic"))
 
 
 def test_every_file_loads_or_is_skipped(public):
@@ -142,13 +142,13 @@ def test_nvidia_smi_with_and_without_units(public):
     ]
 
 
-def test_the_goodput_samples(warehouse):
-    warehouse.ingest(shared("samples/elastic"))
+def test_the_goodput_samples(public):
     found = {
         row["run_name"]: {
             name: value for name, value in row.items() if name.endswith(("_seconds", "_pct")) and value
         }
-        for row in warehouse.query("goodput").to_dicts()
+        for row in public.warehouse.query("goodput").to_dicts()
+        if row["run_name"] in ("clean", "rewind")
     }
     start = {"device_start_seconds": 10, "preparation_seconds": 10}
     assert found == {

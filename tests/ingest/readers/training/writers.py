@@ -130,9 +130,9 @@ class Cases:
             (folder / "in" / name).write_bytes(text.encode())
         self.load(folder / "warehouse", folder / "in")
 
-    def load(self, root, path):
+    def load(self, root, *paths):
         self.warehouse = Warehouse(root)
-        self.result = self.warehouse.ingest(path)
+        self.result = self.warehouse.ingest(*paths)
 
     @cached_property
     def _runs(self):
@@ -179,8 +179,8 @@ class Cases:
 class Folder(Cases):
     """Files that are already there."""
 
-    def __init__(self, root, path):
-        self.load(root, path)
+    def __init__(self, root, *paths):
+        self.load(root, *paths)
 
 
 def some(row, *names):
