@@ -125,6 +125,17 @@ CASES = {
         {"a.log": bar(9, 90, 10) + bar(10, 100, 10) + "\n" + bar(0, 0) + "\n" + IN_THE_LOOP + OOM},
         {"outcome_reason": "out of memory", "step_seconds": None},
     ),
+    # A notebook's console, which W&B keeps twice, with an error of a later cell.
+    "oom_that_was_caught": (
+        {
+            "run-20260302_100000-abc/files/wandb-summary.json": json.dumps(results(53.5, 21.0)),
+            **{
+                f"{place}/files/output.log": hf_header(1, 7, 7) + "Error loading model: CUDA out of memory.\n"
+                for place in ("run-20260302_100000-abc", "wandb/latest-run")
+            },
+        },
+        {"outcome": "ran", "grad_accum": 7},
+    ),
     "killed": (
         {"a.log": hf_header() + "Total optimization steps = 40\n" + console(loss=14.0, last=25)},
         {

@@ -30,7 +30,13 @@ def grown(readings: list[Reading]) -> list[Group]:
     holders: dict[tuple[object, int], list[Group]] = defaultdict(list)
     order = sorted(
         readings,
-        key=lambda reading: (-reading.n_records, -reading.size_bytes, len(reading.path), reading.path),
+        key=lambda reading: (
+            -reading.n_records,
+            -reading.size_bytes,
+            not reading.tracker_id,
+            len(reading.path),
+            reading.path,
+        ),
     )
     for reading in order:
         found = (
