@@ -71,8 +71,8 @@ def following(asker: Asker, result: Result[Any]) -> Following:
     elif len(by) == 1 and by <= set(CHOICE):
         for column in {"name", "breakdown"} & set(result.columns):
             follows.columns[result.bound[0]["by"]] = column
-    pooled, values_sql = _POOLS.get(entry.query, (None, None))
-    if pooled is None or any(call.get(pooled) is not None for call in result.bound) or pooled in by:
+    pooled, values_sql = _POOLS.get(str(entry.query), ("", None))
+    if not pooled or any(call.get(pooled) is not None for call in result.bound) or pooled in by:
         return follows
     follows.columns.pop(pooled, None)
     if values_sql:
