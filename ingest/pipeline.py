@@ -22,7 +22,7 @@ from ingest.normalise.sheets import normalise, numeric_headers, plan_of
 from ingest.options import Options
 from ingest.readers import readers_for, takes_any_table
 from ingest.readers.not_results import names_a_result
-from ingest.records import LINE, SOURCE, Batch, Block, Item, Note, Piece, Sheet
+from ingest.records import LINE, SOURCE, Batch, Block, Item, Note, Piece, Reader, Sheet
 from ingest.schema import TABLES
 from ingest.vocabulary.redaction import may_be_private, redacted
 
@@ -110,12 +110,15 @@ class Pipeline:
 
     def _read(self, source_id: str, document: Document) -> Iterator[Event]:
         is_found = not document.source.named
-        if is_found and document.is_text and not names_a_result(document):
-            self._unclear.add(source_id)
-        readers = readers_for(document)
-        if not takes_any_table(readers[0]):
-            self._unclear.discard(source_id)
-        elif is_found and readers[0].name == "markdown":
+        readers: list[Reader] = []
+        try:
+            readers = readers_for(document)
+        finally:
+            # The search is slow, and needless for a file of a known format.
+            is_known = readers and not takes_any_table(readers[0])
+            if is_found and not is_known and document.is_text and not names_a_result(document):
+                self._unclear.add(source_id)
+        if is_found and readers[0].name == "markdown":
             self._pages.append(source_id)
         document.start_checksum()
         document.require_intact()
