@@ -92,7 +92,7 @@ def _read(document: Document) -> Iterator[Piece]:
         outcome = "the shipped count stays" if shipped else "the formula gives no MFU for it"
         yield Note(
             f'The parameters of this "{config.get("model_type")}" model cannot be counted from its config, '
-            f"so {outcome}. docs/mfu.md shows how to state them."
+            f"so {outcome}. docs/numbers.md shows how to state them."
         )
     if shipped and any(abs(value / int(shipped[key] or value) - 1) > 0.01 for key, value in shape.items()):
         yield Note(

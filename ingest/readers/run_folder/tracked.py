@@ -35,7 +35,7 @@ class Point(NamedTuple):
 
 def unknown() -> UnrecognisedError:
     return UnrecognisedError(
-        "it holds no training metrics of a known trainer; docs/trackers.md lists them.",
+        "it holds no training metrics of a known trainer; docs/training.md lists them.",
         "trackers' files without metrics of a known trainer",
     )
 
