@@ -45,7 +45,7 @@ def export(session: Session, folder: Path, dialect: str = "duckdb") -> Export:
     # An export that fails leaves the one before it as it was.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as partial, sql_errors():
         draft = Path(partial)
-        session.make_views(public)
+        session.make_views(relations)
         statements = [_heading(session, dialect)]
         for name in relations:
             if name in views():

@@ -48,6 +48,14 @@ _SETTINGS = {
     # Its cost doubles with each alias of a column.
     "spark.sql.constraintPropagation.enabled": "false",
 }
+# On few runs, compiling each step and planning it again as it runs take far longer than they save.
+_FOR_FEW_RUNS = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.shuffle.partitions": "1",
+}
 _LOG_SETTINGS = Path(__file__).with_name("spark_log.properties")
 _LOCAL = {
     "spark.ui.enabled": "false",
@@ -132,11 +140,14 @@ class SparkSession(Session):
         self._address = address or os.environ.get("TUNEHOUSE_SPARK_ADDRESS") or "local[*]"
         self.spark = _connect(self._address)
         super().__init__(snapshot, query_folders)
+        # Then a kept step is computed at once, so that later tasks need not carry its whole plan.
+        self._is_small = snapshot.data_rows() <= _MOST_KEPT_RUNS
         self._on_spark: set[str] = set()
         self._named: dict[str, Relation] = {}
         (zone,) = self.select_here("SELECT current_setting('TimeZone')").fetchall()[0]
         with _spark_errors(f"Cannot reach Spark at {_shown(self._address)}: "):
-            for name, value in {**_SETTINGS, "spark.sql.session.timeZone": zone}.items():
+            for_size = _FOR_FEW_RUNS if self._is_small else {}
+            for name, value in {**_SETTINGS, **for_size, "spark.sql.session.timeZone": zone}.items():
                 self.spark.conf.set(name, value)
 
     def __exit__(self, *_: object) -> None:
@@ -193,7 +204,7 @@ class SparkSession(Session):
             frame = self.spark.sql(f"WITH {named} SELECT * FROM `{step.alias}`")
             depths[step.alias] = 1 + max((depths[name] for name in inputs), default=0)
             if keeps and (readers[step.alias] > 1 or depths[step.alias] == _LONGEST_CHAIN):
-                frame, depths[step.alias] = frame.localCheckpoint(eager=False), 0
+                frame, depths[step.alias] = frame.localCheckpoint(eager=self._is_small), 0
             frame.createOrReplaceTempView(f"_step_{index}")
             made[step.alias] = f"`{step.alias}` AS (SELECT * FROM _step_{index})"
         return self.spark.sql(f"WITH {', '.join(made.values())} {body}" if steps else body)
@@ -215,7 +226,7 @@ class SparkSession(Session):
             raise TunehouseError(f"The view {name}: {error}") from error
         # A view of several steps is kept too. A plain one is not, so that filters reach the Parquet files.
         is_plain = not {"with", "group"} & {token.text for token in tokens(views()[name].sql)}
-        return frame.localCheckpoint(eager=False) if keeps and not is_plain else frame
+        return frame.localCheckpoint(eager=self._is_small) if keeps and not is_plain else frame
 
     def _stored(self, table: str) -> Any:
         """Like `catalog` makes it. With the schema given, a column that an older file lacks is NULL."""
