@@ -124,13 +124,15 @@ class Warehouse:
         dry_run: bool = False,
     ) -> "Measurement":
         """Run a command or its variants, record each in a folder under `out`, and load them. `rows` is `--from`."""
-        from warehouse.record.measure import Request, measure
+        from warehouse.record.measure import RunRequest, measure
         from warehouse.record.one_run import Limits
 
         limits, file = Limits(until_steady, max_seconds), Path(rows) if rows else None
         return measure(
             self,
-            Request(command, name, set or {}, vary or {}, file, repeat, Path(out), limits, ingest, dry_run),
+            RunRequest(
+                command, name, set or {}, vary or {}, file, repeat, Path(out), limits, ingest, dry_run
+            ),
         )
 
     def remove(self, *paths: PathLike) -> "Removal":

@@ -9,7 +9,7 @@ import polars as pl
 
 from ingest.normalise.cells.parsing import by_value, clean_text, faults
 from ingest.normalise.layout import wide
-from ingest.normalise.layout.columns import Plan, draft_plan, headers_of, plan_columns
+from ingest.normalise.layout.columns import ColumnPlan, draft_plan, headers_of, plan_columns
 from ingest.normalise.layout.conventions.convention import Context
 from ingest.normalise.layout.data_rows import data_rows, refuse_other_header
 from ingest.normalise.layout.not_measured import measured_part, refuse_scores
@@ -68,11 +68,11 @@ def _given(sheet: Sheet, options: Options) -> list[str]:
     return list(COLUMN_NAMES) if sheet.lenient else [*stated, *columns, *sheet.defaults]
 
 
-def _draft(sheet: Sheet, options: Options) -> Plan:
+def _draft(sheet: Sheet, options: Options) -> ColumnPlan:
     return draft_plan(headers_of(sheet.cells), _with_map(sheet, options), sheet.table, _given(sheet, options))
 
 
-def _narrowed(sheet: Sheet, group: wide.Group, options: Options) -> Sheet:
+def _narrowed(sheet: Sheet, group: wide.ColumnGroup, options: Options) -> Sheet:
     """The sheet of one of a row's runs, with what its headers say among its cells."""
     cells = sheet.cells.rename({name: quantity for name, (quantity, _) in group.columns.items()})
     targets = {quantity: column for quantity, column in group.columns.values() if column}
@@ -125,7 +125,7 @@ def _normalise(sheet: Sheet, options: Options, paths: Mapping[str, str]) -> Iter
 
 
 def _rows(
-    sheet: Sheet, plan: Plan, options: Options, paths: Mapping[str, str]
+    sheet: Sheet, plan: ColumnPlan, options: Options, paths: Mapping[str, str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A typed row for each row of cells, and the first fault of each that has any."""
     rows, found = typed_values(sheet, plan, options)
@@ -149,22 +149,22 @@ def _rows(
     return rows, pl.concat(found).unique("row", keep="first", maintain_order=True).sort("row")
 
 
-def plan_of(block: Block, options: Options) -> Plan:
+def plan_of(block: Block, options: Options) -> ColumnPlan:
     """Where a block's columns seem to go. Of a row that holds several runs, no column is sure."""
     headers = list(block.header)
     if wide.groups_in(pl.DataFrame(schema=dict.fromkeys(headers, pl.String)), options):
-        return Plan("runs")
+        return ColumnPlan("runs")
     return draft_plan(headers, options, None, _given(Sheet(pl.DataFrame()), options))
 
 
-def numeric_headers(block: Block, plan: Plan, options: Options) -> list[str]:
+def numeric_headers(block: Block, plan: ColumnPlan, options: Options) -> list[str]:
     """The headers of delimited text that mean numbers; none if the decimal mark may be a comma."""
     if options.decimal == "," or block.separator == ";" or options.extract:
         return []
     return [header for _, header, _ in numeric_columns(plan).values()]
 
 
-def _rejects(sheet: Sheet, bad: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+def _rejects(sheet: Sheet, bad: pl.DataFrame, plan: ColumnPlan) -> pl.DataFrame:
     cells = sheet.cells[bad["row"]]
     raw = pl.col(RAW) if RAW in cells.columns else pl.struct(headers_of(cells)).struct.json_encode()
     return cells.select(

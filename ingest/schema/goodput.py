@@ -5,7 +5,9 @@ from ingest.schema.model import LINEAGE, Column, Table
 from ingest.schema.runs import RUN_COLUMNS
 
 # What `--set` may say about a run that only these records describe.
-_GIVEN = tuple(each for each in RUN_COLUMNS if each.role == "config" or each.name in ("job_id", "cluster"))
+_GIVEN = tuple(
+    column for column in RUN_COLUMNS if column.role == "config" or column.name in ("job_id", "cluster")
+)
 _RUN_NAME = Column("run_name", "text", "The name that the run was given.")
 _CAUSES = {
     "device_start": "Starting the accelerators.",

@@ -190,7 +190,7 @@ RUN_COLUMNS = (
 )
 
 # Runs that agree in these columns and in `settings` are repeats of one configuration.
-CONFIGURATION = tuple(each for each in RUN_COLUMNS if each.role == "config" and each.type != "map")
+CONFIGURATION = tuple(column for column in RUN_COLUMNS if column.role == "config" and column.type != "map")
 
 # A row with one of these has a result.
 RESULTS = (

@@ -95,7 +95,7 @@ class Recording:
         """From the file's JSON. Raises ValueError, with what is wrong."""
         if not isinstance(written, dict) or written.get(SIGNATURE) != VERSION:
             raise ValueError("it is not the record of a run that this release of Tunehouse can read")
-        values = {each.name: written[each.name] for each in fields(cls) if each.name in written}
+        values = {field.name: written[field.name] for field in fields(cls) if field.name in written}
         for each in fields(cls):
             if each.name in values and not _is_of(values[each.name], each.type):
                 raise ValueError(f'"{each.name}" has a value of the wrong kind')

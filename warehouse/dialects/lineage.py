@@ -67,7 +67,7 @@ class Lineage:
             if each.alias_or_name.lower() == name:
                 value = each.unalias().unnest()
                 return self._origin(value) if isinstance(value, exp.Column) else value
-        stars = (each.text("table").lower() for each in scope.expression.selects if each.is_star)
+        stars = (selected.text("table").lower() for selected in scope.expression.selects if selected.is_star)
         return next(filter(None, (self._input(scope, table, name) for table in stars)), None)
 
     def _of_table(self, table: exp.Table, name: str) -> _Origin:

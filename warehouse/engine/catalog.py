@@ -105,7 +105,7 @@ def question_macro(query: SavedQuery) -> list[str]:
     outer, inner = identifier(query.name), f"internal.{identifier(query.name + '_body')}"
     signature = f"{inner}({', '.join(f'_{each.name}_' for each in parameters)})"
     defaults = ", ".join(f"{identifier(each.name)} := NULL" for each in parameters)
-    arguments = ", ".join(each.macro_argument() for each in parameters)
+    arguments = ", ".join(parameter.macro_argument() for parameter in parameters)
     body = substitute(query.typed(query.answer_sql), lambda name: f"_{name}_")
     return [
         f"CREATE MACRO {signature} AS TABLE SELECT 1",

@@ -96,8 +96,8 @@ class Command:
 
     def _pass_output(self, on_output: Callable[[int, bytes], None], is_last: bool = False) -> bool:
         # Standard error is read first and told last, so that a bar never comes before the line that it followed.
-        streams = [each for each in reversed(self._streams) if is_last or each.is_readable]
-        read = [(each, data) for each in streams if (data := each.read())]
+        streams = [stream for stream in reversed(self._streams) if is_last or stream.is_readable]
+        read = [(stream, data) for stream in streams if (data := stream.read())]
         for stream, data in reversed(read):
             on_output(stream.target, data)
         for stream in self._streams:

@@ -34,7 +34,7 @@ class Store(Protocol):
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     command: Sequence[str]
     name: str | None
     fixed: Mapping[str, object]
@@ -76,7 +76,7 @@ def _text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def measure(store: Store, request: Request) -> Measurement:
+def measure(store: Store, request: RunRequest) -> Measurement:
     fixed = {key: _text(value) for key, value in request.fixed.items()}
     grid = {key: [_text(value) for value in values] for key, values in request.grid.items()}
     variants = variants_of(request.command, request.name, fixed, grid, request.file)

@@ -166,8 +166,8 @@ def _count_gpus(record: Recording, task: tasks.Task, folder: Path | None) -> Non
         return
     records = [record, *task.others(folder)]
     record.num_nodes = task.nodes
-    if len(records) == task.count and all(each.gpus for each in records):
-        record.num_gpus = len({gpu for each in records for gpu in each.gpus})
+    if len(records) == task.count and all(record.gpus for record in records):
+        record.num_gpus = len({gpu for record in records for gpu in record.gpus})
     else:
         record.num_gpus = len(record.gpus) * task.count or None if task.count == task.nodes else None
 

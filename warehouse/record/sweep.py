@@ -107,7 +107,7 @@ class Sweep:
                     yield place, trial
 
     def _skips(self, trial: Trial, place: int) -> bool:
-        too_large = (each.variant for each in self.trials if each.outcome == OUT_OF_MEMORY)
+        too_large = (trial.variant for trial in self.trials if trial.outcome == OUT_OF_MEMORY)
         if not trial.runs:
             trial.skipped_for = next(filter(trial.variant.needs_more_memory_than, too_large), None)
         if trial.skipped_for:
@@ -143,9 +143,14 @@ class Sweep:
 
     def _time_left(self) -> str:
         times = [
-            run.record.wall_seconds or 0 for each in self.trials if each.outcome == RAN for run in each.runs
+            run.record.wall_seconds or 0
+            for trial in self.trials
+            if trial.outcome == RAN
+            for run in trial.runs
         ]
-        n_left = sum(self._repeat - len(each.runs) for each in self.trials if each.outcome in (RAN, NOT_RUN))
+        n_left = sum(
+            self._repeat - len(trial.runs) for trial in self.trials if trial.outcome in (RAN, NOT_RUN)
+        )
         return f" (about {_duration(n_left * sum(times) / len(times))} left)" if times else ""
 
 

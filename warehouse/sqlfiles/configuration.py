@@ -116,9 +116,9 @@ def _unless_ignored(column: Column) -> str:
 
 def generated_parts() -> dict[str, str]:
     """The text of each part, by the path that its file would have in `queries/parts`."""
-    changed = [each for each in CONFIGURATION if _normalised(each) != each.name]
-    setup = [each for each in CONFIGURATION if not each.is_size and not each.applies_if]
-    conditional = [each for each in CONFIGURATION if each.applies_if]
+    changed = [column for column in CONFIGURATION if _normalised(column) != column.name]
+    setup = [column for column in CONFIGURATION if not column.is_size and not column.applies_if]
+    conditional = [column for column in CONFIGURATION if column.applies_if]
     listed = ", ".join(_COLUMNS).replace("dtype,", "dtype, dtype_family,", 1)
     parts = {
         "filters/column_filters": (
@@ -143,12 +143,14 @@ def generated_parts() -> dict[str, str]:
         ),
         "keys/size_columns_key": (
             "The GPUs, nodes, length and batch as `name=value` texts, without $axis and what follows it.",
-            _facts_but_axis(each for each in CONFIGURATION if each.is_size),
+            _facts_but_axis(column for column in CONFIGURATION if column.is_size),
         ),
         "keys/shown_columns_key": (
             "The part of `setup_text` that columns other than the sizes hold.",
             _joined(
-                _fact(each) for each in CONFIGURATION if not each.is_size and each.name not in _NAMES_A_ROW
+                _fact(column)
+                for column in CONFIGURATION
+                if not column.is_size and column.name not in _NAMES_A_ROW
             ),
         ),
         "keys/value_of": (
@@ -164,7 +166,7 @@ def generated_parts() -> dict[str, str]:
             _case(
                 "",
                 [
-                    *(branch for each in CONFIGURATION for branch in _spellings(each)),
+                    *(branch for column in CONFIGURATION for branch in _spellings(column)),
                     "WHEN lower($given) IN ('true', 'false', 'none') THEN lower($given)",
                 ],
                 "$given",

@@ -114,7 +114,9 @@ class Part(Definition):
 
     @cached_property
     def arguments(self) -> set[str]:
-        return placeholders(self.sql).union(*(placeholders(each.sql) for each in self.defaults.values()))
+        return placeholders(self.sql).union(
+            *(placeholders(default.sql) for default in self.defaults.values())
+        )
 
     def included(self, arguments: Mapping[str, str]) -> Expansion:
         for name in sorted(arguments.keys() - self.arguments):

@@ -64,7 +64,7 @@ _AMBIGUOUS: tuple[tuple[re.Pattern[str], str, tuple[str, ...]], ...] = (
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     table: str
     # Our column, `status` or `size`: their header.
     headers: dict[str, str] = field(default_factory=dict)
@@ -133,12 +133,12 @@ def is_results_header(names: tuple[str, ...]) -> bool:
     return "model" in columns and not columns.isdisjoint(RESULTS)
 
 
-def draft_plan(headers: list[str], options: Options, table: str | None, given: Iterable[str]) -> Plan:
+def draft_plan(headers: list[str], options: Options, table: str | None, given: Iterable[str]) -> ColumnPlan:
     """Where each header goes, even if a needed column is missing. `given` names those that need no header."""
     return _plan(table, headers, options) if table else _choose(headers, options, set(given))
 
 
-def plan_columns(headers: list[str], options: Options, table: str | None, given: Iterable[str]) -> Plan:
+def plan_columns(headers: list[str], options: Options, table: str | None, given: Iterable[str]) -> ColumnPlan:
     """The same, or the reason why it is no table to load."""
     plan = draft_plan(headers, options, table, given)
     if step := _step_header(plan, options):
@@ -152,7 +152,7 @@ def plan_columns(headers: list[str], options: Options, table: str | None, given:
     return plan
 
 
-def _step_header(plan: Plan, options: Options) -> str | None:
+def _step_header(plan: ColumnPlan, options: Options) -> str | None:
     """The header that counts steps, if the rows are steps: they have a loss or a rate, and no configuration."""
     others = plan.settings | plan.extra
     mapped = by_header_key(options.map)
@@ -164,7 +164,7 @@ def _step_header(plan: Plan, options: Options) -> str | None:
     return steps[0] if steps and is_measured and not is_described else None
 
 
-def _choose(headers: list[str], options: Options, given: set[str]) -> Plan:
+def _choose(headers: list[str], options: Options, given: set[str]) -> ColumnPlan:
     runs = _plan("runs", headers, options)
     if any(name in runs.headers for name in RESULTS) or runs.hides_a_rate:
         return runs
@@ -183,12 +183,12 @@ def _choose(headers: list[str], options: Options, given: set[str]) -> Plan:
     )
 
 
-def _plan(table: str, headers: list[str], options: Options) -> Plan:
+def _plan(table: str, headers: list[str], options: Options) -> ColumnPlan:
     columns = TABLES[table].columns
     mapped = by_header_key(options.map)
     given = {header: options.map.get(header) or mapped.get(header_key(header)) for header in headers}
     convention = convention_of(table, (name for name in headers if given[name] not in ("settings", "extra")))
-    plan = Plan(table, convention=convention)
+    plan = ColumnPlan(table, convention=convention)
     usual, units = by_header_key(convention.map), by_header_key(convention.units)
     targets = {header: given[header] or usual.get(header_key(header)) for header in headers}
 
@@ -251,7 +251,7 @@ def _is_number(table: str, column: str) -> bool:
     return TABLES[table].columns[column].type in ("int", "float")
 
 
-def _missing(plan: Plan, given: set[str]) -> list[str]:
+def _missing(plan: ColumnPlan, given: set[str]) -> list[str]:
     missing = [name for name in TABLES[plan.table].required if name not in plan.headers and name not in given]
     lacks_result = plan.table == "runs" and not any(name in plan.headers for name in RESULTS)
     if lacks_result and (plan.hides_a_rate or not (plan.has_results or "is_valid" in given)):
@@ -259,7 +259,7 @@ def _missing(plan: Plan, given: set[str]) -> list[str]:
     return missing
 
 
-def doubts(plan: Plan) -> dict[str, str]:
+def doubts(plan: ColumnPlan) -> dict[str, str]:
     """For each header that might mean a column which the sheet lacks, the flags that would settle it."""
     found = {}
     for key, header in (plan.extra | plan.settings).items():
@@ -288,7 +288,7 @@ def _advice(key: str, header: str, question: str, choices: tuple[str, ...]) -> s
     return f'"{header}" could be {question}; to use it, give {flags}.{otherwise}'
 
 
-def _refusal(plan: Plan, given: set[str]) -> SourceError:
+def _refusal(plan: ColumnPlan, given: set[str]) -> SourceError:
     unknown = [*plan.settings.values(), *plan.extra.values()]
     shown = ", ".join(unknown[:12]) + (", ..." if len(unknown) > 12 else "")
     hints = list(doubts(plan).values())

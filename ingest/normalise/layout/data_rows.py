@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from ingest.errors import SourceError
-from ingest.normalise.layout.columns import Plan, count_known
+from ingest.normalise.layout.columns import ColumnPlan, count_known
 from ingest.records import LINE, SOURCE, Note
 from ingest.schema import TABLES
 from ingest.vocabulary.headers import header_key, meaning
@@ -18,7 +18,7 @@ class SecondTableError(SourceError):
     """A file goes on under another header, so its cells would land in the wrong columns."""
 
 
-def data_rows(cells: pl.DataFrame, headers: list[str], plan: Plan) -> tuple[pl.DataFrame, list[Note]]:
+def data_rows(cells: pl.DataFrame, headers: list[str], plan: ColumnPlan) -> tuple[pl.DataFrame, list[Note]]:
     """The rows that are not blank, a repeat of the header or a total."""
     # A number is neither a header nor the word "total".
     words = {
@@ -51,7 +51,7 @@ def data_rows(cells: pl.DataFrame, headers: list[str], plan: Plan) -> tuple[pl.D
     return cells.filter(~no_data), notes
 
 
-def refuse_other_header(suspects: pl.DataFrame, headers: list[str], plan: Plan) -> None:
+def refuse_other_header(suspects: pl.DataFrame, headers: list[str], plan: ColumnPlan) -> None:
     """Raise if one of some rows is a header that differs from the sheet's own."""
     has_no_number = pl.all_horizontal(
         pl.col(name).cast(pl.String).cast(pl.Float64, strict=False).is_null() for name in headers
@@ -76,6 +76,6 @@ def refuse_other_header(suspects: pl.DataFrame, headers: list[str], plan: Plan) 
             )
 
 
-def _subject(plan: Plan) -> str | None:
+def _subject(plan: ColumnPlan) -> str | None:
     """The header of the column that says what a row is about, such as the model."""
     return plan.headers.get(next(iter(TABLES[plan.table].required), ""))

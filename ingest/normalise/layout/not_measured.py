@@ -8,7 +8,7 @@ import polars as pl
 
 from ingest.errors import NotMeasuredError, UnrecognisedError
 from ingest.normalise.cells.parsing import by_value, clean_text
-from ingest.normalise.layout.columns import OF_TRAINING, Plan, draft_plan, headers_of
+from ingest.normalise.layout.columns import OF_TRAINING, ColumnPlan, draft_plan, headers_of
 from ingest.options import Options
 from ingest.records import Sheet
 from ingest.schema.runs import RESULTS
@@ -59,7 +59,7 @@ def refuse_unmeasured(headers: Iterable[str], options: Options, is_named_so: boo
         )
 
 
-def refuse_scores(plan: Plan) -> None:
+def refuse_scores(plan: ColumnPlan) -> None:
     """An evaluation's scores name a model too, and may have a status or a runtime."""
     if plan.table == "runs" and plan.headers.keys().isdisjoint(RESULTS) and not plan.shows_training:
         raise UnrecognisedError("it gives no speed, and nothing in it speaks of training.")

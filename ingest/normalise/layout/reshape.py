@@ -9,7 +9,7 @@ import polars as pl
 from ingest.errors import UsageError
 from ingest.normalise.cells.compound import QUALIFIER, REST, reader_of
 from ingest.normalise.cells.parsing import MISSING
-from ingest.normalise.layout.columns import Plan, headers_of
+from ingest.normalise.layout.columns import ColumnPlan, headers_of
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import Sheet
 from ingest.schema import TABLES
@@ -22,7 +22,7 @@ _GPUS_PER_NODE = 8
 _MAY_HOLD_MORE = {"model": r"[ (]", "num_gpus": r"[^\d.,\s]"}
 
 
-def with_extracts(sheet: Sheet, plan: Plan, options: Options) -> Sheet:
+def with_extracts(sheet: Sheet, plan: ColumnPlan, options: Options) -> Sheet:
     """The sheet with a column for each `--extract`, which outweighs any other that means the same."""
     given = {*plan.headers, *options.set, *options.override}
     usual = {name: rule for name, rule in plan.convention.extract.items() if name not in given}
@@ -58,7 +58,7 @@ def _extracted(cells: pl.DataFrame, name: str, rule: str) -> pl.Series | None:
     return None
 
 
-def with_plain_cells(sheet: Sheet, plan: Plan, options: Options) -> Sheet:
+def with_plain_cells(sheet: Sheet, plan: ColumnPlan, options: Options) -> Sheet:
     """The sheet with what its compound cells hold moved to the columns where it belongs."""
     if plan.table not in ("runs", "recipes"):
         return sheet
@@ -89,7 +89,7 @@ def with_plain_cells(sheet: Sheet, plan: Plan, options: Options) -> Sheet:
     return with_facts(replace(sheet, cells=cells), plan, facts) if cells is not sheet.cells else sheet
 
 
-def _suspects(texts: pl.Series, column: str | None, plan: Plan) -> pl.Series:
+def _suspects(texts: pl.Series, column: str | None, plan: ColumnPlan) -> pl.Series:
     stored = TABLES[plan.table].columns.get(column or "")
     if stored and stored.type == "float":
         units = "|".join(re.escape(unit) for unit in UNITS.get(stored.unit or "", ()))
@@ -98,7 +98,7 @@ def _suspects(texts: pl.Series, column: str | None, plan: Plan) -> pl.Series:
     return distinct.filter(distinct.str.contains(_MAY_HOLD_MORE.get(column or "", ".")))
 
 
-def with_facts(sheet: Sheet, plan: Plan, facts: list[pl.Series]) -> Sheet:
+def with_facts(sheet: Sheet, plan: ColumnPlan, facts: list[pl.Series]) -> Sheet:
     """The sheet with facts, each named by our column or a setting, wherever its own cells are empty."""
     cells, targets = sheet.cells, dict(sheet.map)
     homes: Mapping[str, str] = plan.settings | plan.headers

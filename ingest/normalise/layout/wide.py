@@ -36,7 +36,7 @@ Target = Callable[[str], str]
 
 
 @dataclass(frozen=True)
-class Group:
+class ColumnGroup:
     """The columns of one of a row's runs."""
 
     # What their headers say of the run.
@@ -68,7 +68,7 @@ def _split(header: str, target: Target) -> tuple[str, str] | None:
     return None
 
 
-def groups(headers: Sequence[str], target: Target, titles: Iterable[str] = ()) -> list[Group]:
+def groups(headers: Sequence[str], target: Target, titles: Iterable[str] = ()) -> list[ColumnGroup]:
     """The runs of a row; none if a row is one run.
 
     Under one of the `titles`, such as `Tokens/s/GPU`, a header may be a label alone.
@@ -93,7 +93,7 @@ def groups(headers: Sequence[str], target: Target, titles: Iterable[str] = ()) -
     # What the user says of one header holds for the others of its quantity.
     stated = {target(splits[name][1]): column for name, column in mapped.items() if name in splits}
     siblings = Counter(target(quantity) for label, quantity in splits.values() if not _NO_RUN.search(label))
-    found: dict[str, Group] = {}
+    found: dict[str, ColumnGroup] = {}
     for name, (label, quantity) in splits.items():
         said, usual = read_label(label), target(quantity)
         if name in mapped:
@@ -105,25 +105,25 @@ def groups(headers: Sequence[str], target: Target, titles: Iterable[str] = ()) -
             is_run = said.is_understood or (has_company and not is_open and not _NO_RUN.search(label))
         if is_run and label:
             column = mapped.get(name) or stated.get(usual, usual)
-            found.setdefault(label, Group(_facts(label), {})).columns[name] = quantity, column
+            found.setdefault(label, ColumnGroup(_facts(label), {})).columns[name] = quantity, column
     grouped = {name: column for group in found.values() for name, (_, column) in group.columns.items()}
     has_own_result = any(target(name) in RESULTS for name in headers if name not in grouped)
     return [] if has_own_result or not grouped else list(found.values())
 
 
-def speed_groups(cells: Mapping[str, Iterable[str]], target: Target) -> list[Group]:
+def speed_groups(cells: Mapping[str, Iterable[str]], target: Target) -> list[ColumnGroup]:
     """Where only the cells name the quantity, as `3000 tok/s` does under `LoRA`, each such column is a run."""
     if any(target(name) in RESULTS or (quantity_of(name) or ("",))[0] == "speed" for name in cells):
         return []
     is_open = (name for name in cells if target(name) in ("settings", "extra") and not _NO_RUN.search(name))
     names = [name for name in is_open if any(map(is_speed, cells[name]))]
     return [
-        Group(_facts(name) if names[1:] else read_label(name).facts, {name: ("Throughput", "")})
+        ColumnGroup(_facts(name) if names[1:] else read_label(name).facts, {name: ("Throughput", "")})
         for name in names
     ]
 
 
-def groups_in(cells: pl.DataFrame, options: Options) -> list[Group]:
+def groups_in(cells: pl.DataFrame, options: Options) -> list[ColumnGroup]:
     """The runs of a row of a user's own table."""
     mapped = by_header_key(options.map)
 

@@ -9,7 +9,7 @@ from functools import cache
 import polars as pl
 
 from ingest.normalise.cells.parsing import by_value
-from ingest.normalise.layout.columns import Plan
+from ingest.normalise.layout.columns import ColumnPlan
 from ingest.records import Note
 from ingest.vocabulary.facts import facts
 from ingest.vocabulary.names import canonical
@@ -51,7 +51,7 @@ def _model_parallel(rows: pl.DataFrame) -> pl.Expr:
     return tp * pp * cp
 
 
-def with_layout(rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, list[Note]]:
+def with_layout(rows: pl.DataFrame, cells: pl.DataFrame, plan: ColumnPlan) -> tuple[pl.DataFrame, list[Note]]:
     """The rows with the GPU count that their degrees or nodes give, and their global batch in samples."""
 
     def settings(pattern: re.Pattern[str]) -> list[pl.Series]:
@@ -87,7 +87,7 @@ def _samples_per_step(rows: pl.DataFrame) -> pl.Expr:
 
 
 def with_problems(
-    rows: pl.DataFrame, plan: Plan, more: list[Check], is_page: bool
+    rows: pl.DataFrame, plan: ColumnPlan, more: list[Check], is_page: bool
 ) -> tuple[pl.DataFrame, list[Note]]:
     """The rows with their `problem`, and a note for each kind. `is_page`: a publisher wrote the headers."""
     notes: list[Note] = []
@@ -150,7 +150,7 @@ def _layout_checks(rows: pl.DataFrame) -> Iterator[Check]:
         yield Check(ran & divides & (pl.col("global_batch_size") != samples), text)
 
 
-def _rate_checks(rows: pl.DataFrame, plan: Plan, is_page: bool) -> Iterator[Check]:
+def _rate_checks(rows: pl.DataFrame, plan: ColumnPlan, is_page: bool) -> Iterator[Check]:
     present = set(rows.columns)
     gpus, length = _column(rows, "num_gpus"), _column(rows, "seq_len")
     whole, each, samples = (

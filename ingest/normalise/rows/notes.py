@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from ingest.errors import did_you_mean
-from ingest.normalise.layout.columns import Plan, doubts
+from ingest.normalise.layout.columns import ColumnPlan, doubts
 from ingest.normalise.rows.cross_checks import DATA_PARALLEL
 from ingest.normalise.rows.set_values import split_given
 from ingest.options import COLUMN_NAMES, Options
@@ -17,7 +17,7 @@ from ingest.vocabulary.tpu import parse_slice
 from ingest.vocabulary.wordings import likely_meaning
 
 
-def column_notes(plan: Plan, options: Options, sheet: Sheet) -> Iterator[Note]:
+def column_notes(plan: ColumnPlan, options: Options, sheet: Sheet) -> Iterator[Note]:
     if plan.settings:
         yield Note(f"Kept as settings, which tell configurations apart: {', '.join(plan.settings.values())}.")
     if plan.extra:

@@ -8,7 +8,7 @@ import polars as pl
 from ingest.errors import SourceError
 from ingest.normalise.cells.parsing import by_value
 from ingest.normalise.cells.switches import switch
-from ingest.normalise.layout.columns import Plan
+from ingest.normalise.layout.columns import ColumnPlan
 from ingest.normalise.rows.cross_checks import Check, shipped
 from ingest.vocabulary.headers import meaning
 from ingest.vocabulary.model_shape import shape_of
@@ -33,7 +33,7 @@ _SUFFIXES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
 _MOST = 0.75
 
 
-def shapes_in(rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, list[Check]]:
+def shapes_in(rows: pl.DataFrame, cells: pl.DataFrame, plan: ColumnPlan) -> tuple[pl.DataFrame, list[Check]]:
     """Rows for `models`, of those that are not shipped, and the check of each run against its model."""
     others = plan.extra | plan.settings
     stated = {

@@ -10,7 +10,7 @@ from ingest.normalise.cells.compound import holds_more_than_a_card
 from ingest.normalise.cells.dates import parse_dates
 from ingest.normalise.cells.numbers import Columns, check_range, parse_numbers
 from ingest.normalise.cells.parsing import MISSING, Distinct, by_value, clean_text, faults
-from ingest.normalise.layout.columns import Plan
+from ingest.normalise.layout.columns import ColumnPlan
 from ingest.normalise.rows import keys
 from ingest.options import Options
 from ingest.records import LINE, SOURCE, Sheet
@@ -23,7 +23,7 @@ from ingest.vocabulary.wordings import is_per_gpu
 _IDS = ("identifier", "run_name", "job_id")
 
 
-def numeric_columns(plan: Plan) -> Columns:
+def numeric_columns(plan: ColumnPlan) -> Columns:
     columns = TABLES[plan.table].columns
     return {
         name: (columns[name], header, plan.factors[name])
@@ -32,7 +32,7 @@ def numeric_columns(plan: Plan) -> Columns:
     }
 
 
-def typed_values(sheet: Sheet, plan: Plan, options: Options) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+def typed_values(sheet: Sheet, plan: ColumnPlan, options: Options) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     cells, columns = sheet.cells, TABLES[plan.table].columns
     mapped = {name: header for name, header in plan.headers.items() if name in columns}
     numbers, bad = parse_numbers(sheet, numeric_columns(plan), options.decimal)
@@ -133,7 +133,7 @@ def _renamed(cells: pl.DataFrame, headers: dict[str, str]) -> pl.DataFrame:
 
 
 def with_outcome(
-    rows: pl.DataFrame, cells: pl.DataFrame, plan: Plan, found: list[pl.DataFrame]
+    rows: pl.DataFrame, cells: pl.DataFrame, plan: ColumnPlan, found: list[pl.DataFrame]
 ) -> pl.DataFrame:
     results = [name for name in RESULTS if name in rows.columns] or plan.results
     has_result = pl.any_horizontal(pl.lit(False), *(pl.col(name).is_not_null() for name in results))
@@ -154,7 +154,7 @@ def with_outcome(
     return rows.with_columns(is_valid=pl.coalesce(*stated, has_result))
 
 
-def with_job_samples(rows: pl.DataFrame, plan: Plan, found: list[pl.DataFrame]) -> pl.DataFrame:
+def with_job_samples(rows: pl.DataFrame, plan: ColumnPlan, found: list[pl.DataFrame]) -> pl.DataFrame:
     """Samples per second and GPU have no column, so they are stored as the job's."""
     if not is_per_gpu(plan.headers.get("samples_per_second", "")):
         return rows

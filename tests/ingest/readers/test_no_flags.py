@@ -54,5 +54,7 @@ def test_the_right_values(name, ingested):
     found = warehouse.sql(f"SELECT {columns} FROM {own}")
     for (expression, right), values in zip(case["expect"].items(), found, strict=True):
         rights = right if isinstance(right, list) else [right] * len(values)
-        near = [pytest.approx(one, rel=0.02) if type(one) in (int, float) else one for one in in_order(rights)]
+        near = [
+            pytest.approx(one, rel=0.02) if type(one) in (int, float) else one for one in in_order(rights)
+        ]
         assert in_order(values) == near, f"{expression}: {case['why']}"

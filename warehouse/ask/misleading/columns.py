@@ -45,10 +45,16 @@ def versions_as_text(query: Query) -> Iterator[Advice]:
             and place.index is not None
             and (order := select.args.get("order"))
         ):
-            by_place = [each for each in order.expressions if each.this.sql() == str(place.index + 1)]
+            by_place = [
+                expression
+                for expression in order.expressions
+                if expression.this.sql() == str(place.index + 1)
+            ]
             above, version = (by_place[0], by_place[0].this) if by_place else (above, version)
         if isinstance(above, exp.Ordered) and above.parent:
-            if not any("version_key" in sql_of(each) for each in above.parent.expressions[: above.index]):
+            if not any(
+                "version_key" in sql_of(expression) for expression in above.parent.expressions[: above.index]
+            ):
                 is_grouped = select and above.parent.parent is select and select.args.get("group")
                 yield why, query.better(version, f"min({key})" if is_grouped else key)
         elif isinstance(above, exp.Max | exp.Min):

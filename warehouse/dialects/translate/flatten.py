@@ -137,7 +137,7 @@ def _filter_outside(select: exp.Select) -> None:
     if keys and select.args.get("qualify"):
         raise TranslationError("Cannot translate DISTINCT ON together with QUALIFY. Use two steps.")
     names = select.named_selects
-    by_name = {each.alias_or_name: each.unalias() for each in select.selects}
+    by_name = {selected.alias_or_name: selected.unalias() for selected in select.selects}
 
     def spelled(key: exp.Expr) -> exp.Expr:
         """An expression without the query's own aliases and positions."""
@@ -161,7 +161,9 @@ def _filter_outside(select: exp.Select) -> None:
     for number, ordered in enumerate(order.expressions if order else []):
         inner.append("expressions", ordered.this.as_(f"_o{number}"))
         is_shown = ordered.this in by_name.values()
-        shown = [each.unalias() for each in select.selects].index(ordered.this) + 1 if is_shown else None
+        shown = (
+            [selected.unalias() for selected in select.selects].index(ordered.this) + 1 if is_shown else None
+        )
         ordered.set("this", exp.Literal.number(shown) if shown else exp.column(f"_o{number}", "_kept"))
     for part in ("from_", "joins", "laterals", "where", "group", "having"):
         inner.set(part, select.args.get(part))

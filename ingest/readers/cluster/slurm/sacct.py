@@ -10,7 +10,7 @@ from ingest.readers.cluster.slurm import fields
 from ingest.readers.cluster.slurm.fields import CUT
 from ingest.readers.cluster.slurm.sacct_cells import split_cells
 from ingest.readers.cluster.slurm.sacct_header import (
-    Header,
+    SacctHeader,
     given_header,
     is_field,
     lacks_header,
@@ -45,12 +45,12 @@ def _recognise(document: Document) -> bool:
     )
 
 
-def _tables(document: Document) -> Iterator[tuple[Header, pl.DataFrame]]:
+def _tables(document: Document) -> Iterator[tuple[SacctHeader, pl.DataFrame]]:
     """The lines below each header. A header that only repeats the last one starts no new table."""
     header = (
         given_header(_first_lines(document), document.options.columns) if _has_no_header(document) else None
     )
-    parsed: dict[str, Header | None] = {}
+    parsed: dict[str, SacctHeader | None] = {}
     for lines in _whole_rows(document):
         start = 0
         candidates = lines.with_row_index().filter(
@@ -92,7 +92,7 @@ def _whole_rows(document: Document) -> Iterator[pl.DataFrame]:
         yield held
 
 
-def _is_step(header: Header) -> pl.Expr:
+def _is_step(header: SacctHeader) -> pl.Expr:
     ids = [pl.col(name).str.strip_chars() for name in ("jobid", "jobidraw") if name in header.names]
     has_step_id = pl.any_horizontal(job_id.str.contains(rf"^{fields.JOB_ID}\.[^.]*$") for job_id in ids)
     of_jobs = [pl.col(name).str.strip_chars() == "" for name in fields.OF_JOBS_ONLY if name in header.names]
@@ -104,7 +104,9 @@ def _is_step(header: Header) -> pl.Expr:
     return (has_step_id | lost_its_step).fill_null(False)
 
 
-def _rows(lines: pl.DataFrame, header: Header, counts: Counter[str], document: Document) -> Iterator[Piece]:
+def _rows(
+    lines: pl.DataFrame, header: SacctHeader, counts: Counter[str], document: Document
+) -> Iterator[Piece]:
     rows = split_cells(lines, header).filter(_TEXT.str.contains(r"\w"))
     job_id = pl.col(header.names[header.id_index]).str.strip_chars()
     # The id in a line that could not be split. Nothing else of such a line may be kept: it may hold a key.
@@ -152,7 +154,7 @@ def _rows(lines: pl.DataFrame, header: Header, counts: Counter[str], document: D
     yield from snapshots(jobs, document.options)
 
 
-def _advice(header: Header) -> Iterator[Note]:
+def _advice(header: SacctHeader) -> Iterator[Note]:
     if {"alloctres", "reqtres", "allocgres"}.isdisjoint(header.names):
         yield Note("It does not say how many GPUs the jobs had. Add AllocTRES to sacct's --format.")
     if {"submit", "start"}.isdisjoint(header.names):

@@ -6,7 +6,7 @@ import polars as pl
 
 from ingest.readers.cluster.slurm import fields
 from ingest.readers.cluster.slurm.fields import CUT, FREE_TEXT
-from ingest.readers.cluster.slurm.sacct_header import Header
+from ingest.readers.cluster.slurm.sacct_header import SacctHeader
 
 _TEXT = pl.col("text")
 _TIME = r"(?:[0-9][0-9:T/ -]{8,}|Unknown|None)?"
@@ -27,11 +27,11 @@ _SHAPES = {
 _MOST_LINES_OF_A_ROW = 200
 
 
-def _read_columns(header: Header) -> dict[str, int]:
+def _read_columns(header: SacctHeader) -> dict[str, int]:
     return {name: header.names.index(name) for name in fields.READ if name in header.names}
 
 
-def split_cells(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
+def split_cells(lines: pl.DataFrame, header: SacctHeader) -> pl.DataFrame:
     """The lines with a column for each field, and `is_split`."""
     if header.spans:
         return _fixed(lines, header)
@@ -42,7 +42,7 @@ def split_cells(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
     return _separated(lines, header)
 
 
-def _fixed(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
+def _fixed(lines: pl.DataFrame, header: SacctHeader) -> pl.DataFrame:
     def is_aligned(text: pl.Expr) -> pl.Expr:
         gaps = (text.str.slice(start - 1, 1).is_in([" ", ""]) for start, _ in header.spans[1:])
         return pl.all_horizontal(gaps)
@@ -69,7 +69,7 @@ def _fixed(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
     )
 
 
-def _cells(header: Header) -> pl.Expr:
+def _cells(header: SacctHeader) -> pl.Expr:
     plain = _TEXT.str.split(header.separator)
     if header.separator not in (",", ";", "\t") and not (header.is_quoted and header.separator == "|"):
         return plain
@@ -82,7 +82,7 @@ def _cells(header: Header) -> pl.Expr:
     return pl.when(_TEXT.str.contains('"', literal=True)).then(quoted).otherwise(plain)
 
 
-def _separated(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
+def _separated(lines: pl.DataFrame, header: SacctHeader) -> pl.DataFrame:
     width, columns = pl.col("cells").list.len(), _read_columns(header)
     lines = lines.with_columns(cells=_cells(header))
     is_whole = width == len(header.names)
@@ -104,7 +104,7 @@ def _separated(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
     return pl.concat([*map(taken, parts), wide]).sort("source_line")
 
 
-def _rejoined(odd: pl.DataFrame, header: Header) -> pl.DataFrame:
+def _rejoined(odd: pl.DataFrame, header: SacctHeader) -> pl.DataFrame:
     """Lines of the wrong width, with those put together that a line break in a free text tore apart."""
     separator, names = header.separator, header.names
     first_free = min(index for index, name in enumerate(names) if name in FREE_TEXT)
@@ -123,7 +123,7 @@ def _rejoined(odd: pl.DataFrame, header: Header) -> pl.DataFrame:
     return pl.DataFrame(rows, schema={"source_line": pl.Int64, "text": pl.String}, orient="row")
 
 
-def _by_shape(wide: pl.DataFrame, header: Header) -> pl.DataFrame:
+def _by_shape(wide: pl.DataFrame, header: SacctHeader) -> pl.DataFrame:
     """Lines in which a text holds the separator. A cell that could be in two places is unknown."""
     columns = _read_columns(header)
 

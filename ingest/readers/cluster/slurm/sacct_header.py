@@ -16,7 +16,7 @@ _SYNONYMS = {"job": "jobid", "name": "jobname", "nodes": "nodelist"}
 
 
 @dataclass(frozen=True)
-class Header:
+class SacctHeader:
     # In lower case. Empty outside a leading or trailing separator.
     names: tuple[str, ...]
     separator: str
@@ -28,7 +28,7 @@ class Header:
     def id_index(self) -> int:
         return self.names.index("jobid" if "jobid" in self.names else "jobidraw")
 
-    def above(self, line: str) -> "Header":
+    def above(self, line: str) -> "SacctHeader":
         """This header with the widths of the next line, if that is its rule."""
         dashes = list(re.finditer("-+", line)) if _RULE.fullmatch(line.strip()) else []
         if self.separator != " " or len(dashes) != len(self.names):
@@ -44,7 +44,7 @@ def _names_jobs(names: list[str]) -> bool:
     return not {"jobid", "jobidraw"}.isdisjoint(names) and not _SAYS_SOMETHING.isdisjoint(names)
 
 
-def parse_header(line: str) -> Header | None:
+def parse_header(line: str) -> SacctHeader | None:
     is_quoted, line = '"' in line, line.replace('"', "").replace("\xa0", " ")
     words = list(re.finditer(r"[A-Za-z][A-Za-z0-9_]*", line[:10_000]))
     names = [word[0].lower() for word in words]
@@ -55,15 +55,15 @@ def parse_header(line: str) -> Header | None:
     if separator:
         cells = tuple(cell.strip().lower() for cell in line.split(separator))
         is_whole = [cell for cell in cells if cell] == names
-        return Header(cells, separator, is_quoted=is_quoted) if is_whole else None
+        return SacctHeader(cells, separator, is_quoted=is_quoted) if is_whole else None
     if any(gap.strip(" +") for gap in gaps) or line[: words[0].start()].strip():
         return None
     if min(map(len, gaps)) < 2:
-        return Header(tuple(names), " ")
+        return SacctHeader(tuple(names), " ")
     # Aligned by `column -t`, unless a rule follows.
     starts = [word.start() for word in words]
     widths = [after - start - 1 for start, after in itertools.pairwise(starts)]
-    return Header(tuple(names), " ", tuple(zip(starts, [*widths, None], strict=True)))
+    return SacctHeader(tuple(names), " ", tuple(zip(starts, [*widths, None], strict=True)))
 
 
 def _named(columns: str | None) -> list[str]:
@@ -81,7 +81,7 @@ def lacks_header(first_line: str, columns: str | None) -> bool:
     )
 
 
-def given_header(lines: list[str], columns: str | None) -> Header:
+def given_header(lines: list[str], columns: str | None) -> SacctHeader:
     """The header that `--columns` gives to the lines."""
     names = _named(columns)
     if not _names_jobs(names):
@@ -97,6 +97,6 @@ def given_header(lines: list[str], columns: str | None) -> Header:
             cells = line.split(separator if separator != " " else None)
             # `sacct --parsable` ends each line with the separator.
             if len(cells) == len(names) or (len(cells) == len(names) + 1 and not cells[-1]):
-                return Header((*names, "")[: len(cells)], separator)
+                return SacctHeader((*names, "")[: len(cells)], separator)
     count = len(lines[0].split(separators[0] if separators[0] != " " else None))
     raise SourceError(f"--columns names {len(names)} fields, but its first line has {count}.")

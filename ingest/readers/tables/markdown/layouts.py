@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ingest.normalise.cells.compound import BRACKETED
 from ingest.normalise.cells.parsing import clean_text
 from ingest.normalise.layout.columns import distinct_headers
-from ingest.normalise.layout.wide import VARIANT, Group, groups, speed_groups
+from ingest.normalise.layout.wide import VARIANT, ColumnGroup, groups, speed_groups
 from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.page import PipeTable, Row
 from ingest.schema.runs import RESULTS
@@ -93,7 +93,7 @@ def _transposed(header: Row, rows: list[Row], headers: Headers) -> Iterator[Reco
         yield Record(header.line, raw, cells, facts)
 
 
-def _narrowed(record: Record, found: list[Group]) -> list[Record]:
+def _narrowed(record: Record, found: list[ColumnGroup]) -> list[Record]:
     grouped = {name for group in found for name in group.columns}
     common = {name: cell for name, cell in record.cells.items() if name not in grouped}
     runs = [

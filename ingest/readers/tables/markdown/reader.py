@@ -12,7 +12,7 @@ from ingest.errors import UNCLEAR_TABLES, NotMeasuredError, SourceError, Unrecog
 from ingest.files.document import Document
 from ingest.normalise.cells.numbers import DECIMALS
 from ingest.normalise.cells.parsing import clean_text
-from ingest.normalise.layout.columns import Plan, plan_columns
+from ingest.normalise.layout.columns import ColumnPlan, plan_columns
 from ingest.normalise.layout.not_measured import ANSWER, is_answer
 from ingest.normalise.layout.wide import VARIANT
 from ingest.normalise.rows.private import without_lines
@@ -66,7 +66,7 @@ def recognise(document: Document) -> bool:
 def read(document: Document) -> Iterator[Piece]:
     options, text = document.options, document.text().replace("\r", "\n")
     headers = Headers(options.map)
-    found: list[tuple[_Table, Plan]] = []
+    found: list[tuple[_Table, ColumnPlan]] = []
     refused: list[tuple[_Table, SourceError]] = []
     passed_over, served, unclear = [], [], []
     page = pipe_tables(text)
@@ -185,7 +185,7 @@ def _summaries(tables: list[_Table], headers: Headers) -> Iterator[_Table]:
             yield table
 
 
-def _may_be_inference(table: PipeTable, plan: Plan, name: str) -> bool:
+def _may_be_inference(table: PipeTable, plan: ColumnPlan, name: str) -> bool:
     """Most tables of tokens per second in a repository are about generating them. Its title says nothing."""
     rows = (row.raw for row in (table.header, *table.rows))
     texts = (*rows, table.caption, *(table.headings[1:] or table.headings), name)
@@ -256,7 +256,7 @@ def _as_records(source: PipeTable, describing: list[PipeTable], headers: Headers
     return _Table(source, runs, rejected)
 
 
-def _plan(table: _Table, headers: Headers, options: Options) -> Plan | None:
+def _plan(table: _Table, headers: Headers, options: Options) -> ColumnPlan | None:
     """Where the columns go; None for a table of something else."""
     names = table.names or list(dict.fromkeys(filter(None, table.source.header.cells)))
     options = Options(map=headers.as_map(names)).then(options)
@@ -298,7 +298,7 @@ def _keep_sections_apart(tables: list[_Table], headers: Headers) -> None:
             record.cells[_SECTION] = section
 
 
-def _pieces(table: _Table, plan: Plan, headers: Headers, options: Options) -> Iterator[Piece]:
+def _pieces(table: _Table, plan: ColumnPlan, headers: Headers, options: Options) -> Iterator[Piece]:
     names = table.names
     is_runs = plan.table == "runs"
     outcomes = [plan.headers[name] for name in (*plan.results, "is_valid", "status") if name in plan.headers]
@@ -325,7 +325,7 @@ def _pieces(table: _Table, plan: Plan, headers: Headers, options: Options) -> It
         yield from map(Note, _open_points(table, plan, headers, options))
 
 
-def _open_points(table: _Table, plan: Plan, headers: Headers, options: Options) -> Iterator[str]:
+def _open_points(table: _Table, plan: ColumnPlan, headers: Headers, options: Options) -> Iterator[str]:
     given = split_given("runs", options.set)[0]
     if "is_published" not in given and "is_published" not in plan.headers:
         yield "Its results count as published. If they are your own: --set is_published=false"

@@ -11,7 +11,7 @@ import polars as pl
 
 from ingest.errors import UNCLEAR_TABLES, SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.normalise.layout.columns import Plan, count_known, distinct_headers, plan_columns
+from ingest.normalise.layout.columns import ColumnPlan, count_known, distinct_headers, plan_columns
 from ingest.normalise.layout.data_rows import TOTAL
 from ingest.options import Options
 from ingest.readers.tables.unit_row import with_units
@@ -31,7 +31,7 @@ _SHEET = "sheet"
 @dataclass
 class _Table:
     title: str
-    plan: Plan
+    plan: ColumnPlan
     # By row number, then by header.
     rows: dict[int, dict[str, Cell]]
     headers: list[str]
@@ -208,7 +208,7 @@ def _pieces(table: _Table) -> Iterator[Piece]:
     yield from _notes(table)
 
 
-def _fault(row: dict[str, Cell], kinds: Mapping[str, str], plan: Plan) -> tuple[str, str] | None:
+def _fault(row: dict[str, Cell], kinds: Mapping[str, str], plan: ColumnPlan) -> tuple[str, str] | None:
     """The header and the cause of a cell that does not hold what its author saw or typed."""
     # The normaliser passes over a total, whatever its formulas. A row that names a model is none.
     first = row.get(plan.headers.get("model", "")) or next(iter(row.values()))

@@ -113,7 +113,7 @@ def _finite(sql: Rewriter, node: exp.Func) -> str:
 
 
 def _extreme(sql: Rewriter, node: exp.Greatest | exp.Least) -> str:
-    values = [sql(each) for each in node.iter_expressions()]
+    values = [sql(expression) for expression in node.iter_expressions()]
     call = f"{node.key}({', '.join(values)})"
     if node.args.get("ignore_nulls"):
         return call

@@ -37,7 +37,7 @@ def _like(sql: Rewriter, node: exp.Like | exp.ILike) -> str | None:
 def _part_of_text(sql: Rewriter, node: exp.Func) -> str | None:
     """Engines agree only on positions that count from the front."""
     numbers = [node.args.get(key) for key in ("expression", "start", "length", "part_index")]
-    if not all(each.is_int and each.to_py() > 0 for each in numbers if each):
+    if not all(number.is_int and number.to_py() > 0 for number in numbers if number):
         raise sql.refusal(node, "positions and lengths must be positive constants")
     return None
 
