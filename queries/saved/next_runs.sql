@@ -65,7 +65,9 @@ candidates AS (
             num_gpus * (120 + greatest(n_samples, 10 * batch_size * grad_accum) * seq_len / tokens_per_second) / 3600
                 AS gpu_hours -- What the run is expected to take.
         FROM judged
-        CROSS JOIN (SELECT coalesce($samples, median(run_samples), 1024) AS n_samples FROM own) AS usually
+        CROSS JOIN (
+            SELECT coalesce($samples, usual, 1024) AS n_samples FROM (SELECT median(run_samples) AS usual FROM own) AS middle
+        ) AS usually
         WHERE low_tokens_per_second IS NOT NULL AND strength IS DISTINCT FROM 1 AND is_usual AND tp_size * ep_size = 1
             AND (fit_verdict = 'fits' OR peak_gib < card_gib)
     ) AS timed

@@ -1,6 +1,7 @@
 """Ask how far a run has come. A process of its own reads the console, which keeps the recorder small and safe."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _READER = (sys.executable, "-P", "-m", "warehouse.record.read_console")
+# It shares the machine with the training.
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ def progress_of(console: Path) -> Progress:
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         answer = subprocess.run(
             [*_READER, "once", console],
+            env=os.environ | _ONE_THREAD,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=120,
@@ -37,6 +41,7 @@ class SteadinessWatch:
     def __init__(self, console: Path) -> None:
         self._reader = subprocess.Popen(
             [*_READER, "until-steady", console],
+            env=os.environ | _ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -9,8 +9,6 @@ from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import Any
 
-os.environ["POLARS_MAX_THREADS"] = "1"
-
 import polars as pl
 
 from ingest.errors import SourceError

@@ -44,17 +44,18 @@ dated AS (
     WHERE $by IS NULL OR $by = 'cluster' OR $by IN ({{ axis_names }})
 ),
 
+-- In a macro, a parameter beside aggregates must stand in one too.
 histories AS (
     SELECT
         series AS whole,
         coalesce(bool_or(tokens_basis <> 'nominal'), false) AS has_real_tokens,
         bool_or(rate_basis = 'steady state' AND coalesce(figure, samples_per_second) IS NOT NULL) AS has_steady_rates,
-        {{ chosen_metric(has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
+        {{ chosen_metric(metric=min(CAST($metric AS TEXT)), has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
         bool_and(version IS NULL OR regexp_matches(version, '[0-9][.][0-9]|^[rv]?([0-9]{1,6}|[0-9]{8})$')) AS is_numbered,
         min(version) <> max(version) AS has_versions,
         min(branch) <> max(branch) AS has_branches,
         min(environment) <> max(environment) AS has_environments,
-        $since IS NOT NULL OR coalesce($across = 'date', {{ n_distinct(value=build) }} < 2 OR (
+        bool_or($since IS NOT NULL) OR coalesce(bool_or($across = 'date'), {{ n_distinct(value=build) }} < 2 OR (
             min(day) < max(day)
             AND (count(measured_at) > 0 OR {{ n_distinct(value=concat(CAST(day AS TEXT), build)) }} > {{ n_distinct(value=build) }})
         )) AS is_by_time,
@@ -62,7 +63,8 @@ histories AS (
         {{ runs_side_by_side(value=environment) }} AS has_environment_lines
     FROM dated
     GROUP BY series
-    HAVING $keeps_all OR min(day) < max(day) OR ($across IS DISTINCT FROM 'date' AND min(concat(build, '')) < max(build))
+    HAVING bool_or($keeps_all) OR min(day) < max(day)
+        OR (bool_or($across IS DISTINCT FROM 'date') AND min(concat(build, '')) < max(build))
 ),
 
 labelled AS (
@@ -99,7 +101,7 @@ points AS (
         concat_ws('/', is_by_time, metric, is_published, min(noise_group)) AS pool,
         max(labelled.day) AS last_day,
         CASE WHEN is_by_time THEN last_day END AS day,
-        label || CASE WHEN is_by_time AND $since IS NULL AND count(measured_at) = 0 THEN ' (ingested)' ELSE '' END AS shown_label,
+        label || CASE WHEN is_by_time AND bool_and($since IS NULL) AND count(measured_at) = 0 THEN ' (ingested)' ELSE '' END AS shown_label,
         least(last_day - min(labelled.day) + 1, count(value)) AS n_nights,
         min(config_id) AS config_id,
         max_by(version, stack) AS framework_version,
