@@ -15,6 +15,8 @@ STATED = {
     "nemo_24.07_dgx_h100_fp8.md": {"gpu_model": "DGX-H100", "dtype": "fp8", "framework_version": "24.07"},
     "megatron_bridge_archive_25.09-26.06.md": {"dtype": "fp8"},
     "dgxc_gpt3_175b_h100_weak_scaling.md": {"model": "gpt3-175b", "method": "pretrain"},
+    # Nothing on it speaks of training, so it loads only by its name.
+    "torchtitan_llama3.1_8b_h200_fp8.md": {},
 }
 
 

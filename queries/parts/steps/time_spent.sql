@@ -99,9 +99,9 @@ time_spent AS (
 
 -- Neighbouring steps are alike, so the error is taken from up to ten stretches of them. A stall is no noise.
 step_noise AS (
-    SELECT run_id, var_samp(pace) / count(*) / pow(avg(pace), 2) AS variance, count(*) - 1 AS freedom
+    SELECT run_id, var_samp(pace) / count(*) / pow(sum(spent) / sum(n_steps), 2) AS variance, count(*) - 1 AS freedom
     FROM (
-        SELECT run_id, sum(seconds - lost_seconds) / sum(steps_done) AS pace
+        SELECT run_id, sum(seconds - lost_seconds) AS spent, sum(steps_done) AS n_steps, spent / n_steps AS pace
         FROM (
             SELECT *, ntile(10) OVER (PARTITION BY run_id ORDER BY attempt, step_place) AS stretch
             FROM parted
@@ -110,5 +110,5 @@ step_noise AS (
         GROUP BY run_id, stretch
     ) AS stretches
     GROUP BY run_id
-    HAVING count(*) >= 3 AND avg(pace) > 0
+    HAVING count(*) >= 3 AND sum(spent) > 0
 )
