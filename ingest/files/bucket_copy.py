@@ -81,7 +81,7 @@ def _bring_up_to_date(bucket: Bucket, wanted: dict[str, Object], root: Path, rec
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         pending = record.with_name(f".{os.urandom(8).hex()}")
         try:
-            if foreign_by_name(str(root / name)):
+            if foreign_by_name(str(root / name)) and not name.endswith(FILE_NAME):
                 pending.touch()
             elif not bucket.download(name, pending):
                 return  # It was deleted since it was listed.

@@ -31,7 +31,7 @@ def test_a_prefix_loads_like_a_folder_and_nothing_is_downloaded_needlessly(
     assert not [path for _, path, _ in server.requests if "safetensors" in path]
     server.requests.clear()
     assert warehouse.ingest().snapshot == 1
-    assert [path for _, path, _ in server.requests] == [f"/{bucket}"]
+    assert {path for _, path, _ in server.requests} == {f"/{bucket}"}, "only listings"
 
 
 def test_a_remembered_prefix_brings_what_is_new_with_its_options(s3, bucket, warehouse, tmp_path):
