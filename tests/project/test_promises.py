@@ -39,7 +39,7 @@ def public_names():
     for name, method in inspect.getmembers(Warehouse, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             names[f"method {name}"] = list(inspect.signature(method).parameters)[1:]
-    with Session(Snapshot(HERE)) as session:
+    with Session(Snapshot(HERE), keeps_views=True) as session:
         for name in views():
             if not name.startswith("_"):
                 names[f"view {name}"] = session.select(f"FROM {name}").columns

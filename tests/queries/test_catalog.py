@@ -5,6 +5,8 @@ import shlex
 import pytest
 from polars.testing import assert_frame_equal
 
+from warehouse import Warehouse
+from warehouse.ask.answers import ask
 from warehouse.sqlfiles.definitions import views
 from warehouse.sqlfiles.questions import saved_queries
 from warehouse.sqlfiles.quoting import identifier, literal
@@ -24,13 +26,18 @@ def test_an_empty_warehouse_has_the_view_with_every_column_described(warehouse, 
     assert [column for column in columns if column not in views()[view].column_descriptions] == []
 
 
+@pytest.fixture(scope="module")
+def empty(tmp_path_factory):
+    with Warehouse(tmp_path_factory.mktemp("empty")).session() as session:
+        yield session
+
+
 @pytest.mark.parametrize(("name", "params"), EXAMPLES)
-def test_a_question_describes_its_columns_and_says_why_it_is_empty(warehouse, name, params):
-    query = saved_queries()[name]
-    columns = warehouse.query(name, **params).columns
+def test_a_question_describes_its_columns_and_says_why_it_is_empty(empty, name, params):
+    query, answer = saved_queries()[name], ask(empty, name, params)
     assert query.question.endswith("?")
-    assert [column for column in columns if column not in query.column_descriptions] == []
-    assert warehouse.notes(name, **params)
+    assert [column for column in answer.rows.columns if column not in query.column_descriptions] == []
+    assert answer.notes
 
 
 @pytest.mark.parametrize(("name", "params"), EXAMPLES)

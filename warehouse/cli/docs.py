@@ -97,7 +97,7 @@ def _commands() -> Iterator[str]:
 def pages() -> dict[str, str]:
     """Each page's text, by its path below the docs folder."""
     known: dict[tuple[str, str], str] = {}
-    with Session(Snapshot(Path())) as session:
+    with Session(Snapshot(Path()), keeps_views=True) as session:
         parts = {
             "views": _views(session, known),
             "questions": _questions(session, known),

@@ -1,7 +1,7 @@
 """The rows of costly views, kept as Parquet for each snapshot by the first question that needs them.
 
 A view asks for this in its header: `-- kept: WHY`. Nothing depends on the files. They appear whole or not at all, a
-session holds those that it reads open, and a user who cannot write computes the view instead.
+session holds those that it reads open, and a user who cannot write computes the view once in each session.
 """
 
 import hashlib

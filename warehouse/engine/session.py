@@ -27,6 +27,8 @@ from warehouse.store.snapshot import Snapshot
 
 Params = Mapping[str, Any] | Sequence[Any] | None
 Relation = duckdb.DuckDBPyRelation
+# Beyond this, a copy of the metrics in memory would take gigabytes.
+_MOST_HELD_ROWS = 1_000_000
 # Words that list the catalog, or that name a view in a string.
 _ASKS_FOR_CATALOG = re.compile(r"show|information_schema|(duckdb|pg|pragma|sqlite)_\w+|query_table")
 
@@ -57,7 +59,9 @@ class Session:
         """With `database`, the views are made in that file. With `keeps_views`, costly ones are computed once."""
         self.snapshot = snapshot
         self._kept_folder = kept.folder_for(snapshot) if keeps_views and snapshot.number else None
-        self._kept_files: dict[str, BinaryIO] = {}
+        self._keeps_views = keeps_views
+        self._kept_files: list[BinaryIO] = []
+        self._kept_views: set[str] = set()
         self._query_folders = query_folders
         self._made: set[str] = set()
         self._empty: dict[str, str] = {}
@@ -81,7 +85,7 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
-        for file in self._kept_files.values():
+        for file in self._kept_files:
             file.close()
 
     def move_to(self, snapshot: Snapshot) -> None:
@@ -217,16 +221,21 @@ class Session:
             self._made.add(name)
 
     def _read_kept(self, name: str) -> bool:
-        """Make a view of its kept rows, if it is such a view and they are there or can be written."""
-        if not (self._kept_folder and name in views() and views()[name].field("kept")):
+        """Make a costly view from its kept rows: in a file if one can be written, else in memory if they are few."""
+        if not (self._keeps_views and name in views() and views()[name].field("kept")):
             return False
-        path = self._kept_folder / f"{name}.parquet"
-        with suppress(OSError, duckdb.IOException, duckdb.InvalidInputException):
-            return self._open_kept(name, path)
-        with suppress(OSError, duckdb.IOException):
-            kept.keep(path, partial(self._write_view, name))
-            return self._open_kept(name, path)
-        return False
+        if self._kept_folder:
+            path = self._kept_folder / f"{name}.parquet"
+            with suppress(OSError, duckdb.IOException, duckdb.InvalidInputException):
+                return self._open_kept(name, path)
+            with suppress(OSError, duckdb.IOException):
+                kept.keep(path, partial(self._write_view, name))
+                return self._open_kept(name, path)
+        if self.snapshot.data_rows() > _MOST_HELD_ROWS:
+            return False
+        self.make_views(views()[name].reads)
+        self.connection.execute(f"CREATE TABLE internal.held_{name} AS {views()[name].sql}\n")
+        return self._view_of_kept(name, f"internal.held_{name}")
 
     def _write_view(self, name: str, path: Path) -> None:
         # Fails before the work where this user cannot write.
@@ -236,8 +245,12 @@ class Session:
 
     def _open_kept(self, name: str, path: Path) -> bool:
         # An open file can still be read after somebody deletes it.
-        file = self._kept_files[name] = path.open("rb", buffering=0)
-        self.connection.execute(f"CREATE VIEW {name} AS FROM read_parquet('/dev/fd/{file.fileno()}')")
+        self._kept_files.append(file := path.open("rb", buffering=0))
+        return self._view_of_kept(name, f"read_parquet('/dev/fd/{file.fileno()}')")
+
+    def _view_of_kept(self, name: str, rows: str) -> bool:
+        self.connection.execute(f"CREATE VIEW {name} AS FROM {rows}")
+        self._kept_views.add(name)
         return True
 
     def _make_macro(self, query: SavedQuery, inside: tuple[str, ...] = ()) -> None:
@@ -263,7 +276,7 @@ class Session:
         """Make every view, macro and comment. Returns why any of the user's questions was left out."""
         if "comments" not in self._made:
             # A view has its columns, and can take comments, only once it is bound.
-            self._made -= {name for name in views() if name not in self._kept_files}
+            self._made -= {name for name in views() if name not in self._kept_views}
             self.make_views(views(), is_bound=True)
             listed = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE schema_name = 'main'"
             for view, columns in self.connection.execute(f"{listed} GROUP BY ALL").fetchall():
