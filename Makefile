@@ -23,7 +23,7 @@ report: .venv/.runtime ## Write the overview, or SPEC=file.toml, to OUT (default
 test: lint ## Run the linters and all tests but those on other engines
 	$(BIN)/pytest -q -n auto
 
-test-quick: .venv/.dev ## Run the tests that start no process or browser, for daily work
+test-quick: .venv/.dev ## Run the tests that are not marked slow, for daily work
 	$(BIN)/pytest -q -n auto -m "not slow" $(FLAGS)
 
 lint: .venv/.dev ## Run ruff and mypy, and check the layers and the SQL

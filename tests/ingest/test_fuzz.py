@@ -15,6 +15,8 @@ from ingest.records import Batch
 from tests.ingest.readers.tables.test_viewer_paste import PASTE
 from tests.support import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("TUNEHOUSE_FUZZ_ROUNDS", 60))
 ROWS = [
     {

@@ -54,6 +54,7 @@ def loaded(tmp_path_factory):
     return warehouse, warehouse.ingest(tree, tree / "page.md", set={"wandb_key": "opensesame"})
 
 
+@pytest.mark.slow
 def test_no_format_brings_a_secret_into_the_store_or_a_message(loaded):
     warehouse, result = loaded
     assert files_that_hold(warehouse.path, "opensesame") == []

@@ -21,6 +21,7 @@ def blocks(language, text=README):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_reference_is_current():
     stale = [name for name, text in pages().items() if (ROOT / "docs" / name).read_text() != text]
     assert stale == [], "run: make docs"
@@ -47,6 +48,7 @@ def invoke(line, folder):
     return CliRunner().invoke(commands, arguments, env=environment, catch_exceptions=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", re.findall(r"^tunehouse .*", "".join(blocks("sh")), re.MULTILINE))
 def test_a_readme_command_answers(examples, line):
     result = invoke(line, examples.path)

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import ROOT, run, tunehouse, write_rows
 
+pytestmark = pytest.mark.slow
+
 
 def imported_by(package):
     names = set()

@@ -17,6 +17,8 @@ from warehouse.engine.session import Session
 from warehouse.sqlfiles.definitions import views
 from warehouse.store.snapshot import Snapshot
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 COUNTS = {
     "runs": 5,
@@ -86,7 +88,6 @@ FORMAT_2_RUNS = [
 ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("has_its_files", [False, True])
 def test_a_warehouse_of_format_2_keeps_its_ids_and_exclusions(tmp_path, has_its_files):
     warehouse = Warehouse(shutil.copytree(HERE / "format_2" / "warehouse", tmp_path / "w"))

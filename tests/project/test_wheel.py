@@ -5,11 +5,13 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 def test_the_wheel_has_the_examples_the_facts_and_the_sql(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")

@@ -11,6 +11,8 @@ from tests.support import run, write_rows
 from warehouse import Warehouse
 from warehouse.ask.answers import ask
 
+pytestmark = pytest.mark.slow
+
 SIZE = {"model": "a", "num_gpus": 2, "seq_len": 1500, "batch_size": 16}
 QUESTIONS = {
     "compare": {"axis": "method"},

@@ -32,6 +32,7 @@ def empty(tmp_path_factory):
         yield session
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "params"), EXAMPLES)
 def test_a_question_describes_its_columns_and_says_why_it_is_empty(empty, name, params):
     query, answer = saved_queries()[name], ask(empty, name, params)
@@ -40,6 +41,7 @@ def test_a_question_describes_its_columns_and_says_why_it_is_empty(empty, name, 
     assert answer.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "params"), EXAMPLES)
 def test_the_macro_gives_what_python_gives(examples, name, params):
     arguments = ", ".join(f"{identifier(key)} := {literal(value)}" for key, value in params.items())

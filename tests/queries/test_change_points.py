@@ -124,6 +124,7 @@ def test_a_drift_has_its_start_and_its_whole_size(findings):
     assert (row["before_value"], row["after_value"]) == pytest.approx((1000, 800), rel=0.015)
 
 
+@pytest.mark.slow
 def test_a_finding_names_what_its_configurations_share(histories, findings):
     (row,) = findings.filter(model="release").rows(named=True)
     assert (row["baseline_version"], row["framework_version"]) == ("2.8", "2.9")
@@ -133,6 +134,7 @@ def test_a_finding_names_what_its_configurations_share(histories, findings):
     assert set(each["finding_id"]) == {row["finding_id"]}
 
 
+@pytest.mark.slow
 def test_another_metric_has_its_own_sense_of_worse(histories):
     rows = histories.query("change_points", metric="peak_memory_gib", is_open=True)
     assert rows.select("model", "changed_at", "ratio", "is_worse").rows() == [
@@ -140,6 +142,7 @@ def test_another_metric_has_its_own_sense_of_worse(histories):
     ]
 
 
+@pytest.mark.slow
 def test_no_finding_says_what_was_looked_at(histories):
     assert "history of 9 configurations" in histories.notes("change_points", model="small")[0]
     with pytest.raises(UsageError, match="gpu_model"):
@@ -154,6 +157,7 @@ def test_history_gives_each_night_and_its_failures(histories, findings):
     assert set(rows["series_id"]) == set(findings.filter(model="failures")["series_id"])
 
 
+@pytest.mark.slow
 def test_regressions_confirms_just_the_slow_downs_that_are_change_points(histories, findings):
     rows = histories.query("regressions", by="model")
     confirmed = (

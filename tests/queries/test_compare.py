@@ -3,6 +3,8 @@ import pytest
 from ingest.errors import UsageError
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 RATIOS = ("n_pairs", "median_ratio", "geomean_ratio")
 
 

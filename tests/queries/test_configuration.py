@@ -38,6 +38,7 @@ def twins(tmp_path_factory):
     return warehouse
 
 
+@pytest.mark.slow
 def test_runs_that_differ_in_one_column_are_two_configurations(twins):
     rates = (
         "SELECT settings['case'], list(tokens_per_second ORDER BY tokens_per_second) FROM configs GROUP BY 1"
@@ -52,6 +53,7 @@ def test_they_are_one_pair_along_that_column(twins, column):
     assert pairs.select("baseline", "candidate", "ratio").rows() == [(*map(str, TWO_VALUES[column.type]), 3)]
 
 
+@pytest.mark.slow
 def test_each_column_is_a_filter(twins):
     asked = " UNION ALL ".join(
         f"SELECT n_runs FROM failures(setting := 'case={each.name}', "
@@ -61,6 +63,7 @@ def test_each_column_is_a_filter(twins):
     assert twins.sql(asked)["n_runs"].to_list() == [1] * len(CONFIGURATION)
 
 
+@pytest.mark.slow
 def test_an_absent_value_and_its_meaning_are_one_configuration(warehouse, load):
     spellings = {
         "tp": [{}, {"tp_size": 1}, {"tp_size": 1, "pp_size": 1}],
@@ -82,6 +85,7 @@ def test_an_absent_value_and_its_meaning_are_one_configuration(warehouse, load):
     assert one(warehouse, "SELECT count(*) FROM configs") == 2 * len(spellings)
 
 
+@pytest.mark.slow
 def test_a_length_may_be_written_with_k(warehouse, load):
     load([run(seq_len=4096), run(seq_len=8192, tokens_per_second=900)])
     assert warehouse.query("fastest", seq_len="8k")["seq_len"].to_list() == [8192]
@@ -104,6 +108,7 @@ print(warehouse.sql("SELECT model, tiles FROM configs WHERE settings_json = '{}'
 """
 
 
+@pytest.mark.slow
 def test_a_new_column_is_one_edit_of_the_schema(tmp_path):
     for package in ("ingest", "queries", "warehouse"):
         shutil.copytree(ROOT / package, tmp_path / package)

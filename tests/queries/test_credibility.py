@@ -5,6 +5,8 @@ import pytest
 from tests.support import run, write_rows
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 # The model needs 6e9 FLOPs a token, and an H100 has 989.5e12 a second in bf16 and twice that in fp8.
 SHAPE = {"name": "m", "active_matmul_parameters": 10**9, "num_layers": 1, "num_heads": 1, "head_size": 1}
 NO_TOKENS = {"tokens_per_second": ""}

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_doubt_is_raised_by_its_own_run_only(warehouse, load):
     load(

@@ -6,6 +6,8 @@ import pytest
 from tests.support import run, write_rows
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def rate(gpus, length, batch):
     """A synthetic machine: a fixed time per pass, a time per token that grows with the length, a loss per doubling."""

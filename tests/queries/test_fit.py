@@ -6,6 +6,8 @@ from ingest.errors import UsageError
 from tests.support import run, shared, write_rows
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def tried(model, gpus, length, batch, ran, **changes):
     sizes = {"num_gpus": gpus, "seq_len": length, "batch_size": batch}
@@ -174,7 +176,6 @@ def test_the_real_sweep_shows_what_its_answers_rest_on(warehouse):
     assert "not credible: 3 runs" in " ".join(warehouse.notes("plan", tokens="1B", model="llama3-70b"))
 
 
-@pytest.mark.slow
 def test_a_real_size_that_fits_only_with_sharding_says_so(warehouse):
     warehouse.ingest(shared("public/sweeps/nanotron_h100.csv"), set={"gpu_model": "H100-SXM"})
     rows = [

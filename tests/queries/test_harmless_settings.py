@@ -6,6 +6,8 @@ from tests.ingest.readers.training.writers import megatron
 from tests.support import one, run, write_rows
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 HARNESS = {"framework": "fms-hf-tuning"}
 TWO_NODES = {"num_gpus": 16, "num_nodes": 2, "batch_size": 16}
 # What two runs share, what each has of its own, and whether they are repeats.

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from warehouse.sqlfiles.definitions import FOLDER, parts
 from warehouse.sqlfiles.includes import replace_includes, substitute
 
@@ -45,6 +47,7 @@ def as_plain_sql(path):
     return header + re.sub(r"\n\n(-- notes|-- when empty)\n", r"\n;\n\1\n", body)
 
 
+@pytest.mark.slow
 def test_the_sql_passes_the_linter(tmp_path):
     for path in FOLDER.rglob("*.sql"):
         copy = tmp_path / path.relative_to(FOLDER)

@@ -5,6 +5,8 @@ import pytest
 from tests.support import run, write_rows
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def measured(factor, **changes):
     """A run that is `factor` times better in every metric but memory, of which it needs that much more."""

@@ -3,6 +3,8 @@ import pytest
 from ingest.errors import UsageError
 from tests.support import FIXTURES, run
 
+pytestmark = pytest.mark.slow
+
 # 3.6e9 tokens take 1e6 / rate hours.
 TOKENS = "3.6B"
 

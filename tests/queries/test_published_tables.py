@@ -43,6 +43,7 @@ def our_key(row, rate):
     return row["framework_version"], row["model"], row["method"], row["gpu_model"], rate
 
 
+@pytest.mark.slow
 def test_every_row_is_loaded_as_a_configuration_of_its_own(published):
     sql = "SELECT path, count(DISTINCT config_id) FROM run_metrics JOIN sources USING (source_id) GROUP BY 1"
     assert {Path(path).name: count for path, count in published.sql(sql).rows()} == {
@@ -123,6 +124,7 @@ def test_results_meet_their_recipes(published):
     assert {key[-1] for key in ours} == in_brackets
 
 
+@pytest.mark.slow
 def test_regressions_run_across_the_releases(published):
     found = published.query("regressions").select("model", "gpu_model", "baseline", "candidate", "ratio")
     assert sorted(found.rows()) == [

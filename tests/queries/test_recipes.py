@@ -3,6 +3,8 @@ import pytest
 from tests.support import EXAMPLES, one, read_rows, run, shared
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def recipe(**changes):
     return {

@@ -136,6 +136,7 @@ def test_the_account_of_a_history(asked, model, expected):
     assert asked(model, "verdict baseline candidate is_open") == expected
 
 
+@pytest.mark.slow
 def test_the_figures_of_a_row(asked):
     assert asked("drops", "ratio n_runs noise_pct") == [pytest.approx((0.8, 6, 1), rel=1e-3)]
     assert asked("failing", "n_runs is_latest") == [(3, True)]
@@ -145,6 +146,7 @@ def test_the_figures_of_a_row(asked):
     assert (ratio, n_runs, candidate.endswith("(ingested)")) == (0.7, 2, True)
 
 
+@pytest.mark.slow
 def test_the_other_verdicts_are_given_on_request(asked):
     assert asked("scattered", verdict="any") == [("within noise", "1", "2")]
     assert asked("mended", "verdict is_latest", verdict="any") == [("unconfirmed", False), ("faster", True)]
@@ -155,20 +157,24 @@ def test_the_other_verdicts_are_given_on_request(asked):
     assert asked("beside", verdict="any", across="date") == [("same", "2026-03-01", "2026-03-02")] * 2
 
 
+@pytest.mark.slow
 def test_latest_forgets_what_was_mended_and_keeps_a_failure_that_lasts(asked):
     assert [len(asked(model, latest=True)) for model in ("drops", "breaks", "mended")] == [1, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_named_baseline_skips_the_versions_between(asked):
     named = {"verdict": "any", "candidate": "2.10.0", "baseline": "2.4.0"}
     assert asked("mended", **named) == [("same", "2.4.0", "2.10.0")]
     assert asked("breaks", **named) == [("ran then failed", "2.4.0", "2.10.0")]
 
 
+@pytest.mark.slow
 def test_since_pools_the_nights(asked):
     assert asked("upgraded", since="2026-03-04") == [("confirmed", "before 2026-03-04", "since 2026-03-04")]
 
 
+@pytest.mark.slow
 def test_any_metric_is_followed_and_samples_stand_in_for_tokens(asked):
     assert asked("metrics", "verdict metric ratio") == [("unconfirmed", "samples_per_second", 0.5)]
     assert asked("metrics", "verdict ratio", metric="peak_memory_gib", verdict="faster") == [
@@ -176,6 +182,7 @@ def test_any_metric_is_followed_and_samples_stand_in_for_tokens(asked):
     ]
 
 
+@pytest.mark.slow
 def test_an_ignored_setting_joins_histories_and_by_parts_them(asked):
     assert asked("clusters", "ratio") == [(pytest.approx(0.5),)]
     assert asked("clusters", ignore="rack", by="cluster") == []
@@ -183,12 +190,14 @@ def test_an_ignored_setting_joins_histories_and_by_parts_them(asked):
     assert asked("llama3-8b", "baseline candidate", ignore="rack", by="cluster") == [("2", "3")]
 
 
+@pytest.mark.slow
 def test_an_empty_answer_says_what_was_compared(cases):
     assert "history of 1 configuration" in cases.notes("regressions", model="scattered")[0]
     with pytest.raises(UsageError, match=r'"2\.5"\. There are: .*2\.4\.0'):
         cases.query("regressions", baseline="2.5")
 
 
+@pytest.mark.slow
 def test_a_real_dip_is_no_doubt_but_a_lone_slow_run_and_two_far_apart_are(cases):
     doubts = cases.query("doubts").filter(pl.col("model").is_in(["long-dip", "two-repeats", "upgraded"]))
     assert doubts.select("doubt", "observed", pl.col("expected").round()).sort("observed").rows() == [

@@ -90,6 +90,7 @@ def test_a_run_is_completed_as_far_as_arithmetic_allows(metrics, name):
     assert {column: metrics[name][column] for column in expected} == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_versions_sort_by_their_numbers(load, warehouse):
     versions = ["0.0.1.2.0", "2.4.0", "2.10.0rc2", "2.10.0rc10", "2.10.0", "v3", "26.06", "26.06.01"]
     load([run(framework_version=version) for version in reversed(versions)])

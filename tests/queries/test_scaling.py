@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 
 def on(gpus, nodes, rate, **changes):
     return run(num_gpus=gpus, num_nodes=nodes, batch_size=4 * gpus, tokens_per_second=rate) | changes

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import one, run
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_fastest_run_of_the_sample(examples):
     (row,) = examples.query("fastest", method="full").rows(named=True)

@@ -9,6 +9,8 @@ import pytest
 from tests.support import shared
 from warehouse import Warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def ingested(folder, name, **stated):
     warehouse = Warehouse(folder)

@@ -9,6 +9,8 @@ from tests.support import run, write_rows
 from warehouse import Warehouse
 from warehouse.cli import cli
 
+pytestmark = pytest.mark.slow
+
 
 def row(name, rate, model="m", batch=4, **more):
     return run(run_name=name, model=model, tokens_per_second=rate, batch_size=batch, **more)

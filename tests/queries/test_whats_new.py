@@ -5,6 +5,7 @@ import pytest
 from tests.support import one, run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hours", [0, 2, -8, 5.5, -3.5])
 def test_a_time_is_read_with_its_offset(warehouse, load, hours):
     load([run()])

@@ -13,6 +13,8 @@ import pytest
 from tests.support import EXAMPLES, one
 from warehouse.write.load.ingest import IngestError
 
+pytestmark = pytest.mark.slow
+
 constants = pytest.importorskip("huggingface_hub.constants")
 ADDRESS = "hf://datasets/someone/bench"
 FIRST, SECOND = "1" * 40, "2" * 40

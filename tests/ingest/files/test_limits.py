@@ -22,6 +22,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", CASES)
 def test_refusal_under_a_memory_cap(tmp_path, message):
     (tmp_path / "input").write_bytes(CASES[message]())

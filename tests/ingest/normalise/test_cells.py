@@ -44,6 +44,7 @@ def test_rates(read, cells, expected):
     assert read(RATE, cells) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_an_ambiguous_number_names_the_option_which_then_settles_it(read, warehouse, tmp_path):
     assert read(RATE, ["4,096"]) == [None]
     assert "--decimal" in one(warehouse, "SELECT reason FROM rejects")
@@ -120,6 +121,7 @@ def test_date_options(read):
     ]
 
 
+@pytest.mark.slow
 def test_a_status_gives_the_outcome_and_only_the_reason_that_it_states(read, warehouse):
     assert read("status", ["ok", "FAILED", "CUDA OOM", "running", "0"], "is_valid") == [
         True,

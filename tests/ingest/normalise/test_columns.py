@@ -69,6 +69,7 @@ def test_a_wrong_option_is_wrong_usage(load, warehouse, options):
     assert warehouse.history() == []
 
 
+@pytest.mark.slow
 def test_options_are_remembered_for_a_folders_new_files(warehouse, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.csv").write_text(THEIRS)
@@ -80,6 +81,7 @@ def test_options_are_remembered_for_a_folders_new_files(warehouse, tmp_path):
     assert one(warehouse, "SELECT sum(tokens_per_second), min(num_gpus) FROM runs") == (300, 8)
 
 
+@pytest.mark.slow
 def test_options_beside_the_data(warehouse, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/tunehouse.toml").write_text(
@@ -95,6 +97,7 @@ def test_options_beside_the_data(warehouse, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_new_options_replace_the_earlier_reading(warehouse, tmp_path):
     path = write_rows(tmp_path / "r.csv", [run()])
     warehouse.ingest(path, set={"dtype": "fp16"})
@@ -110,6 +113,7 @@ def test_a_file_without_a_header(load, warehouse):
     assert warehouse.sql("SELECT model, source_line FROM runs ORDER BY 1").rows() == [("m", 1), ("n", 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "json", "parquet"])
 def test_our_own_export_of_runs_adds_nothing(cli, warehouse, tmp_path, form):
     warehouse.ingest(

@@ -92,6 +92,7 @@ def test_an_identifier_gives_settings_and_missing_columns(load, warehouse):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["{}", "{}.0"])
 def test_a_column_repeated_in_the_identifier_is_no_setting(load, warehouse, form):
     """Only runs on several nodes name RoCE there, and a setting would take them off their scaling curve."""

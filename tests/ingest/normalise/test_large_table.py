@@ -55,6 +55,7 @@ def both_ways(tmp_path, monkeypatch, lines):
     return [(each.sql(RUNS).rows(), each.sql(REJECTS).rows()) for each in (whole, in_blocks)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", ODD_LINES)
 def test_an_odd_line_in_the_first_block_and_in_a_later_one(tmp_path, monkeypatch, odd):
     monkeypatch.setattr("ingest.normalise.layout.blocks._SAMPLE_LINES", 5)
@@ -66,6 +67,7 @@ def test_an_odd_line_in_the_first_block_and_in_a_later_one(tmp_path, monkeypatch
     assert len(whole[0]) in (160, 161)
 
 
+@pytest.mark.slow
 def test_a_point_is_no_decimal_mark_beside_decimal_commas(load, warehouse, monkeypatch):
     """`num_gpus` stays text because of a word, and its commas must still count for the other columns."""
     monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 1000)

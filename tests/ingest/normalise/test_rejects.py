@@ -52,6 +52,7 @@ def test_a_stray_quote_costs_only_its_own_row(load, warehouse):
     assert one(warehouse, "SELECT source_line FROM rejects") == 2
 
 
+@pytest.mark.slow
 def test_lines_keep_their_numbers_across_blocks(load, warehouse, monkeypatch):
     monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 64)
     rows = "".join(f'm{n},{n % 10},10,"first\nsecond"\n' for n in range(1, 41))

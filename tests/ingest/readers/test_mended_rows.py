@@ -1,5 +1,7 @@
 """Wrong numbers that the release of format 1 stored are right after a bare ingest."""
 
+import pytest
+
 from tests.support import FIXTURES, write_as_format_1
 
 CASES = FIXTURES / "cases"
@@ -25,6 +27,7 @@ def figures(warehouse):
     }
 
 
+@pytest.mark.slow
 def test_a_bare_ingest_mends_them_and_keeps_the_runs_ids(warehouse):
     write_as_format_1(warehouse.path, f"warehouse.ingest(*{[str(CASES / name) for name in FILES]!r})")
     sql = "SELECT run_id FROM runs WHERE framework IN ('megatron', 'maxtext') ORDER BY 1"

@@ -69,6 +69,7 @@ def test_spellings_meet_and_different_things_do_not(column, in_the_shell):
         assert {in_the_shell(column, name) for name in names} == {names[0]}
 
 
+@pytest.mark.slow
 @given(st.sampled_from(NAMED_COLUMNS), st.lists(st.sampled_from(WORDS), max_size=7).map("".join))
 def test_python_and_the_shell_agree(in_the_shell, column, text):
     assert in_the_shell(column, text) == canonical(column, text)

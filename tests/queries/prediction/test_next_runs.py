@@ -1,4 +1,8 @@
+import pytest
+
 from tests.queries.prediction import cluster
+
+pytestmark = pytest.mark.slow
 
 SIZE = ["model", "gpu_model", "num_gpus", "seq_len", "batch_size"]
 

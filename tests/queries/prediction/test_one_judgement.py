@@ -9,6 +9,8 @@ from tests.support import shared, write_rows
 from warehouse import Warehouse
 from warehouse.ask.answers import ask
 
+pytestmark = pytest.mark.slow
+
 SIZE = ("model", "method", "gpu_model", "num_gpus", "seq_len", "batch_size")
 VERDICTS = {"ran": "fits", "likely fits": "fits", "failed": "does not fit", "likely fails": "does not fit"}
 TOKENS = 3.6e9
@@ -65,7 +67,6 @@ def claims_of(rows, given):
             yield claim("min_gpus", row, "fits", row["tokens_per_second"], num_gpus=row["min_num_gpus"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2])
 def test_no_two_questions_differ(tmp_path, seed):
     draw, warehouse = random.Random(seed), Warehouse(tmp_path / "warehouse")
@@ -116,7 +117,6 @@ def nights(tmp_path_factory):
     return warehouse
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("model", "usd"), [("qwen2.5-7b", 109.6), ("mistral-7b", 80.55)])
 def test_the_cost_is_that_of_the_current_rate(nights, model, usd):
     for name in ("plan", "recommend"):
@@ -150,7 +150,6 @@ def test_what_fails_now_is_not_offered_as_if_it_ran(nights):
     assert offers["warning"].str.contains("every run on these GPUs failed").all()
 
 
-@pytest.mark.slow
 def test_a_prediction_agrees_with_the_measurements_near_it(warehouse, load):
     near = {"model": "qwen3-30b-a3b", "method": "lora", "gpu_model": "H100-SXM", "seq_len": 4096}
     sizes = [(1, 4, 2375), (2, 4, 4500), (4, 8, 9000)]

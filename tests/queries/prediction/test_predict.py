@@ -5,6 +5,8 @@ import pytest
 from ingest.errors import UsageError
 from tests.queries.prediction.cluster import MISTRAL, memory, predict, rate, sweep
 
+pytestmark = pytest.mark.slow
+
 GIB = 2**30
 PARTS = ("weights", "gradients", "optimizer", "activations", "logits", "overhead")
 

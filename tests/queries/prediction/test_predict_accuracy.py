@@ -5,6 +5,8 @@ from benchmarks.source_holdout import judged, scores
 from tests.queries.prediction import cluster
 from tests.support import shared
 
+pytestmark = pytest.mark.slow
+
 
 def accuracy(warehouse, **given):
     (row,) = warehouse.query("predict_accuracy", **given).rows(named=True)
@@ -36,7 +38,6 @@ def test_the_speed_of_a_hidden_model_on_the_public_sweep(sweep):
     assert accuracy(sweep, hide="model_gpu")["median_error_pct"] <= 12
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "given", "n_outcomes", "right", "sure", "right_when_sure"),
     [

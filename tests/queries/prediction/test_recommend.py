@@ -6,6 +6,8 @@ import pytest
 from ingest.errors import UsageError
 from tests.queries.prediction.cluster import GPUS, MISTRAL, memory, rate
 
+pytestmark = pytest.mark.slow
+
 JOB = {"model": "mistral-7b", "seq_len": 4096, "tokens": "1B"}
 
 
@@ -74,7 +76,6 @@ def test_of_predictions_that_cost_the_same_the_fewest_gpus_come_first(measured):
     assert rows["num_gpus"][0] <= alike.min()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("model", "method"), [("llama3.1-70b", "full"), ("qwen3-30b-a3b", "lora")])
 def test_the_first_day_has_an_answer(cli, model, method):
     result = cli(
@@ -99,7 +100,6 @@ def test_the_first_day_has_an_answer(cli, model, method):
     )
 
 
-@pytest.mark.slow
 def test_if_nothing_fits_it_says_what_would(examples):
     given = {"model": "llama3.1-70b", "seq_len": 4096, "tokens": "1B", "gpu_model": "H100-SXM", "max_gpus": 1}
     (note,) = examples.notes("recommend", **given)

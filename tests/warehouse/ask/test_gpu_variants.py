@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support import one, run
 
 
+@pytest.mark.slow
 def test_a_bare_name_is_said_and_its_variants_are_offered(load, cli):
     load(
         [run(gpu_model="NVIDIA H100 PCIe"), run(gpu_model="A100-PCIe-80GB"), run(gpu_model="A100-SXM4-80GB")]

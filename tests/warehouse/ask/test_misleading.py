@@ -127,6 +127,7 @@ def test_correct_sql_gets_no_warning(session, sql):
     assert run_sql(session, sql).notes == []
 
 
+@pytest.mark.slow
 def test_no_view_or_question_gets_one(examples):
     with examples.session() as session:
         found = {name: warnings_for(session, view.sql) for name, view in views().items()}
@@ -137,6 +138,7 @@ def test_no_view_or_question_gets_one(examples):
     assert {name: each[0][:200] for name, each in found.items() if each} == {}
 
 
+@pytest.mark.slow
 def test_they_go_to_standard_error_and_can_be_switched_off(load, cli, warehouse, monkeypatch, caplog):
     load([run(gpu_power_avg_watts=100, num_gpus=2)])
     sql = "SELECT sum(gpu_power_avg_watts) AS w FROM runs"

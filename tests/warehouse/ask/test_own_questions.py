@@ -5,6 +5,8 @@ import pytest
 from tests.support import run, tunehouse, write_rows
 from warehouse import TunehouseError, Warehouse
 
+pytestmark = pytest.mark.slow
+
 BIG = """\
 -- Which runs are big?
 -- param gpus INTEGER = 2: at least so many

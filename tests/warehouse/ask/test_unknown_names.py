@@ -59,6 +59,7 @@ def test_a_filter_that_matches_nothing(session, question, params, note):
     assert note in ask(session, question, params).notes[0]
 
 
+@pytest.mark.slow
 def test_it_is_told_where_the_answer_has_rows(examples):
     told = []
     warehouse = Warehouse(examples.path, notify=told.append)

@@ -45,12 +45,14 @@ def test_exit_statuses(cli, arguments, status, message):
     assert (result.exit_code, message in result.stderr, result.stdout) == (status, True, ""), result.stderr
 
 
+@pytest.mark.slow
 def test_status(load, cli):
     load([run(), run(tokens_per_second=""), run(num_gpus=16, tokens_per_second=""), run(num_gpus=0)])
     facts = json.loads(cli("status", "--format", "json").stdout)
     assert [facts[name] for name in ("runs", "ran", "failed", "impossible", "rejects")] == [3, 1, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_show_sql_is_the_query_that_runs(load, cli):
     load([run(model="it's")])
     sql = cli("query", "fastest", "model=it's", "--show-sql").stdout
@@ -69,6 +71,7 @@ def test_completion_offers_questions_and_their_parameters():
     assert offered("query", "fastest", "gpu") == ["gpu_model="]
 
 
+@pytest.mark.slow
 def test_the_folder_comes_from_the_environment_or_is_the_default(tmp_path, monkeypatch):
     file = write_rows(tmp_path / "a.csv", [run()])
     assert "\x1b" not in tunehouse("ingest", file, cwd=tmp_path).stderr

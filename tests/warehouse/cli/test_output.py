@@ -178,6 +178,7 @@ def test_one_wide_row_is_a_list():
     ]
 
 
+@pytest.mark.slow
 @given(
     st.integers(1, 8).flatmap(
         lambda n: st.lists(st.tuples(*[st.text("ab 模", max_size=90)] * n), min_size=1, max_size=3)

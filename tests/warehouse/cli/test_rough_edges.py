@@ -11,6 +11,8 @@ import pytest
 from tests.support import run, tunehouse, write_rows
 from tests.warehouse.write.faults import full_disk
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = "SELECT count(*) FROM range(99999999999) WHERE hash(range) = (SELECT hash(content) FROM read_text($ready))"
 
 

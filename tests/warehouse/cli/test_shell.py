@@ -4,7 +4,11 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import run, tunehouse, write_rows
+
+pytestmark = pytest.mark.slow
 
 STOCK = [sys.executable, "-m", "duckdb_cli", "-csv", "-noheader"]
 

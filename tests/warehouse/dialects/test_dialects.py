@@ -85,6 +85,7 @@ def test_a_parameter_stays_text(session):
     assert run_sql(session, "SELECT @a", {"a": text}, "bigquery").rows.fetchall() == [(text,)]
 
 
+@pytest.mark.slow
 def test_views_and_questions_can_be_read(session):
     sql = "WITH f AS (SELECT * FROM fastest(method => 'lora')) SELECT max(num_gpus) / 5 FROM f WHERE seq_len / 2 > 0"
     (most,) = session.select("SELECT max(num_gpus) FROM fastest(method := 'lora')").fetchall()[0]

@@ -7,6 +7,8 @@ import sqlglot
 
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 
 def test_plain_duckdb_gets_the_same_views_from_the_statements(examples, tmp_path):
     done = examples.export(tmp_path / "it's [out]")

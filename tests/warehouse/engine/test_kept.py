@@ -7,6 +7,8 @@ from tests.support import one, run
 from warehouse.engine import kept
 from warehouse.engine.session import Session
 
+pytestmark = pytest.mark.slow
+
 RATES = "SELECT sum(tokens_per_second) FROM configs"
 
 

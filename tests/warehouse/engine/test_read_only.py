@@ -35,6 +35,7 @@ def test_a_write_is_refused(session, tmp_path, monkeypatch, sql):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sql",
     [

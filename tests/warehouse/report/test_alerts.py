@@ -6,13 +6,14 @@ import pytest
 from tests.support import run
 from warehouse.store import draft
 
+pytestmark = pytest.mark.slow
+
 REJECTS = '[[alert]]\nuse = "rejected_rows"\n'
 # An alert that needs no rows in the warehouse.
 OURS = """[[alert]]\ntitle = "Ours"\nsql = "SELECT 'eight' AS problem WHERE true"\n"""
 BAD = [run(), run(num_gpus="eight")]
 
 
-@pytest.mark.slow
 def test_data_is_stale_until_a_new_row_arrives(load, report, monkeypatch):
     stale = '[[alert]]\nuse = "stale_data"\n'
     with monkeypatch.context() as patch:
@@ -25,7 +26,6 @@ def test_data_is_stale_until_a_new_row_arrives(load, report, monkeypatch):
     assert report(stale).exit_code == 0
 
 
-@pytest.mark.slow
 def test_a_rejected_row_is_sent_once_while_it_lasts_and_again_if_it_returns(load, report, server):
     nights = []
     for rows in (BAD, [run(seq_len=1), *BAD], [run()], [*BAD, BAD[1]]):
@@ -84,7 +84,6 @@ def test_an_alert_that_cannot_run_says_so_once(report, server):
     assert ["The alert could not run" in post["text"] for post in server.posts] == [True]
 
 
-@pytest.mark.slow
 def test_a_misspelt_filter_does_not_pass_for_all_clear(load, report):
     load([run(model="alpha")])
     misspelt = 'params = { model = "alpah" }\n'

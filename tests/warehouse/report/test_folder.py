@@ -9,6 +9,8 @@ from warehouse.report import write_report
 from warehouse.report.page import folder
 from warehouse.store import disk
 
+pytestmark = pytest.mark.slow
+
 
 def section(name):
     return f'[[section]]\nname = "{name}"\nsql = "SELECT 1 AS n"\n'

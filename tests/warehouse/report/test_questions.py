@@ -40,6 +40,7 @@ def loaded(tmp_path_factory):
     return warehouse
 
 
+@pytest.mark.slow
 def test_the_fit_map_tells_four_outcomes_apart(loaded):
     cells = loaded.query("fit_map", model="sizes")
     assert cells.select("seq_len", "batch_size", "outcome", "n_ran", "n_failed", "n_runs").rows() == [

@@ -42,6 +42,7 @@ def run_like_cron(entry):
     return subprocess.run(["/bin/sh", "-c", command.replace("\\%", "%")], env={}, cwd="/", check=False)
 
 
+@pytest.mark.slow
 def test_the_cron_command_runs_in_an_empty_environment_past_rejected_rows(schedule, home, server):
     (home / "env").write_text(f"TUNEHOUSE_WEBHOOK_URL='{os.environ['TUNEHOUSE_WEBHOOK_URL']}'\n")
     entry = schedule("cron", "--at", "5:07", "--env-file", "env", "--log", "log")
@@ -54,6 +55,7 @@ def test_the_cron_command_runs_in_an_empty_environment_past_rejected_rows(schedu
     assert len(server.posts) == 1
 
 
+@pytest.mark.slow
 def test_a_failed_ingest_still_gets_a_report_but_damage_gets_none(schedule, home):
     warehouse = Warehouse(home / "data")
     warehouse.ingest(write_rows(home / "results" / "a.csv", [run()]))

@@ -14,6 +14,7 @@ def save(warehouse, sql):
     (warehouse.path / "queries" / "mine.sql").write_text(f"-- What is mine?\n{sql}")
 
 
+@pytest.mark.slow
 def test_a_users_question_inherits_the_parameters_that_it_does_not_fill_in(warehouse, load):
     load([run(), run(method="lora", optimizer="lion")])
     save(
@@ -61,6 +62,7 @@ def test_arguments_and_parts_mean_what_they_say(expression, expected):
     assert duckdb.sql(f"SELECT {expand(expression).sql}").fetchall() == [(expected,)]
 
 
+@pytest.mark.slow
 def test_a_negated_condition_gives_the_other_rows(warehouse, load):
     load([run(), run(method="lora"), run(method="lora", num_gpus=2)])
     save(warehouse, "SELECT count(*) AS n FROM configs WHERE NOT {{ filters }}")

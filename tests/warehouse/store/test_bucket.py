@@ -16,6 +16,8 @@ from warehouse.cli import cli
 from warehouse.store.remote import publishing
 from warehouse.store.side_file import editing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def add(tmp_path):
@@ -143,7 +145,6 @@ def test_a_put_whose_answer_was_lost_counts_once(server, machine, add, others_wr
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("arrives", [False, True])
 def test_a_connection_lost_at_any_request_leaves_the_old_state_or_the_new(server, machine, add, arrives):
     warehouse, honest = machine("writer"), server.meddle

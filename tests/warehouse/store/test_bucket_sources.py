@@ -34,6 +34,7 @@ def test_a_prefix_loads_like_a_folder_and_nothing_is_downloaded_needlessly(
     assert {path for _, path, _ in server.requests} == {f"/{bucket}"}, "only listings"
 
 
+@pytest.mark.slow
 def test_a_remembered_prefix_brings_what_is_new_with_its_options(s3, bucket, warehouse, tmp_path):
     upload(s3, bucket, "outputs/a b+c.csv", tmp_path, batch_size=1)
     s3.put_object(Bucket=bucket, Key="outputs/tunehouse.toml", Body=b'[set]\ndtype = "fp8"\n')

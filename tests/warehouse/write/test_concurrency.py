@@ -14,8 +14,9 @@ from warehouse import TunehouseError, Warehouse
 from warehouse.store import cleanup
 from warehouse.store.lock import writer_lock
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_four_writers_lose_nothing(warehouse, tmp_path):
     shared_row = run(model="in every file")
     files = [write_rows(tmp_path / f"{n}.csv", [shared_row, run(model=f"m{n}")]) for n in range(4)]
@@ -26,7 +27,6 @@ def test_four_writers_lose_nothing(warehouse, tmp_path):
     assert warehouse.check().is_sound
 
 
-@pytest.mark.slow
 def test_a_second_writer_waits_and_says_so_while_readers_do_not(load, warehouse, tmp_path):
     load([run()])
     command = [sys.executable, "-m", "warehouse", "ingest", write_rows(tmp_path / "b.csv", [run(model="b")])]
@@ -40,7 +40,6 @@ def test_a_second_writer_waits_and_says_so_while_readers_do_not(load, warehouse,
     assert one(warehouse, "SELECT count(*) FROM runs") == 2
 
 
-@pytest.mark.slow
 def test_readers_see_whole_snapshots_during_40_switches_and_cleanups(warehouse, tmp_path, monkeypatch):
     monkeypatch.setenv("TUNEHOUSE_GRACE_SECONDS", "600")
     monkeypatch.setattr(cleanup, "KEPT_SNAPSHOTS", 2)

@@ -51,6 +51,7 @@ def test_any_other_difference_keeps_both(load, change):
     assert load([run(), run(**change)]).rows_loaded == 2
 
 
+@pytest.mark.slow
 def test_an_overwritten_file_builds_history_until_replaced(load, warehouse):
     load(runs(1, 2, 3), "nightly.csv")
     result = load(runs(3, 4), "nightly.csv")
@@ -61,6 +62,7 @@ def test_an_overwritten_file_builds_history_until_replaced(load, warehouse):
     assert list(result.summary_lines())[-2:] == ["Dropped 4 rows of earlier versions.", "Added 2 runs."]
 
 
+@pytest.mark.slow
 def test_a_copy_that_other_options_make_count_twice_is_pointed_out(load):
     def warnings(name, **options):
         return [note for note in load(runs(1, 2), name, **options).note_lines() if "count twice" in note]
@@ -78,6 +80,7 @@ def test_replacing_with_an_unreadable_file_loses_nothing(load, warehouse):
     assert rates(warehouse) == [1]
 
 
+@pytest.mark.slow
 def test_remove_keeps_what_another_source_holds(load, warehouse, tmp_path):
     load(runs(1, 2), "a.csv")
     load(runs(2, 3), "b.csv")
@@ -90,6 +93,7 @@ def test_remove_keeps_what_another_source_holds(load, warehouse, tmp_path):
     assert one(warehouse, "SELECT rows_loaded, rows_duplicate FROM sources") == (2, 0)
 
 
+@pytest.mark.slow
 def test_a_remembered_folder_does_not_bring_a_removed_file_back(warehouse, tmp_path):
     (tmp_path / "in").mkdir()
     write_rows(tmp_path / "in/a.csv", runs(1))
@@ -111,6 +115,7 @@ def test_these_store_nothing(cli, warehouse, tmp_path, flag):
     assert not list(warehouse.path.glob("snapshots/*"))
 
 
+@pytest.mark.slow
 def test_the_examples_never_mix_with_a_users_rows(load, warehouse):
     warehouse.ingest(examples=True)
     with pytest.raises(TunehouseError):
@@ -130,6 +135,7 @@ def test_a_column_that_a_file_omits_is_read_as_null(load, warehouse, tmp_path):
     assert rows.rows() == [(None, "m")]
 
 
+@pytest.mark.slow
 def test_the_advice_for_a_damaged_old_manifest_works(load, warehouse):
     load(runs(1))
     load(runs(2))

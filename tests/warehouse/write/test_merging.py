@@ -8,6 +8,8 @@ from tests.ingest.readers.run_folder.folders import console, folder, write
 from tests.support import ROOT, one, run, write_rows
 from warehouse import TunehouseError, Warehouse
 
+pytestmark = pytest.mark.slow
+
 RUNS = "SELECT coalesce(runtime_seconds, tokens_per_second), is_excluded, run_id FROM run_metrics ORDER BY 1"
 COUNTS = (
     "SELECT (SELECT count(*) FROM steps), (SELECT count(*) FROM prices), (SELECT count(*) FROM exclusions)"
@@ -26,7 +28,6 @@ def figures(warehouse):
     return [row[:2] for row in warehouse.sql(RUNS).rows()]
 
 
-@pytest.mark.slow
 def test_merging_again_and_back_adds_each_run_once_and_remove_undoes_it(warehouse, tmp_path):
     # The repeat in their `out` has the seed of ours, and so the id.
     both = folder("both", 300.5, 5.0) | {"logs/both.log": console(300.5, 5.0)}
@@ -62,7 +63,6 @@ def test_merging_again_and_back_adds_each_run_once_and_remove_undoes_it(warehous
     assert warehouse.check().is_sound
 
 
-@pytest.mark.slow
 def test_earlier_formats_are_merged_whole_and_left_as_they_are(warehouse, tmp_path):
     names = ("format_1", "format_2")
     old = [

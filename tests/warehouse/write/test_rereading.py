@@ -7,6 +7,8 @@ import pytest
 from tests.support import one, run, write_rows
 from warehouse import TunehouseError
 
+pytestmark = pytest.mark.slow
+
 HEADER = "model,gpu_model,num_gpus,seq_len,batch_size,tokens_per_second\n"
 
 

@@ -14,6 +14,8 @@ from warehouse import TunehouseError, Warehouse
 from warehouse.sqlfiles.definitions import definitions
 from warehouse.store import upgrades
 
+pytestmark = pytest.mark.slow
+
 HEADER = "model,batch_size,tokens_per_second\n"
 NIGHTS = {
     "overwritten.csv": ["o,1,100\n", "o,1,110\n", "o,1,120\n"],
@@ -51,7 +53,6 @@ def old(warehouse, tmp_path):
     return warehouse
 
 
-@pytest.mark.slow
 def test_a_bare_ingest_mends_the_rows_of_a_changed_reader_and_loses_no_history(old, monkeypatch):
     ids, history, steps = old.sql(IDS).rows(), old.sql(HISTORY), one(old, "SELECT count(*) FROM steps")
     without_files = Warehouse(shutil.copytree(old.path, old.path.with_name("copy")))
@@ -78,7 +79,6 @@ def test_a_bare_ingest_mends_the_rows_of_a_changed_reader_and_loses_no_history(o
     assert old.check().is_sound
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", [["ingest"], ["check", "--repair"]])
 def test_mended_derived_sql_is_applied_and_told_though_no_file_is_new(
     load, warehouse, cli, monkeypatch, command

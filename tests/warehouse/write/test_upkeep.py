@@ -18,6 +18,7 @@ def listing(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_history_as_of_and_rollback(load, warehouse, cli):
     load([run()], "a.csv")
     load([run(model="wrong")], "b.csv")
@@ -38,6 +39,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", DAMAGE)
 def test_check_names_the_sources_to_ingest_again(load, warehouse, cli, tmp_path, fault):
     load([run()], "a.csv")
@@ -55,6 +57,7 @@ def test_check_names_the_sources_to_ingest_again(load, warehouse, cli, tmp_path,
     assert warehouse.check().is_sound
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["sources-*.parquet", "state.json", "rejects-*.parquet"])
 def test_the_ledger_can_be_lost_too(load, warehouse, tmp_path, lost):
     load([run(), run(num_gpus=0)], "a.csv")
@@ -71,6 +74,7 @@ def test_the_ledger_can_be_lost_too(load, warehouse, tmp_path, lost):
     assert warehouse.check().is_sound
 
 
+@pytest.mark.slow
 def test_the_commands_that_check_names_bring_the_rows_back(examples, cli, warehouse):
     shutil.copytree(examples.path, warehouse.path)
     (warehouse.path / warehouse.snapshot().parts("runs")[0].path).unlink()
@@ -79,6 +83,7 @@ def test_the_commands_that_check_names_bring_the_rows_back(examples, cli, wareho
     assert one(warehouse, "SELECT count(*) FROM runs") == 134
 
 
+@pytest.mark.slow
 def test_lost_exclusions_are_told(load, cli, warehouse):
     load([run()])
     warehouse.exclude(one(warehouse, "SELECT run_id FROM runs"), reason="a bad node")
@@ -123,6 +128,7 @@ def test_a_newer_format_is_refused_untouched(load, warehouse, cli, command):
     assert listing(warehouse.path) == before
 
 
+@pytest.mark.slow
 def test_small_ingests_are_compacted_and_old_files_wait_for_their_grace(load, warehouse, monkeypatch):
     monkeypatch.setattr(cleanup, "KEPT_SNAPSHOTS", 3)
     for number in range(1, 13):
@@ -137,6 +143,7 @@ def test_small_ingests_are_compacted_and_old_files_wait_for_their_grace(load, wa
     assert one(warehouse, "SELECT sum(tokens_per_second) FROM runs") == 91
 
 
+@pytest.mark.slow
 def test_a_moved_warehouse_works_even_in_an_odd_folder(load, warehouse, tmp_path):
     load([run()], "a.csv")
     moved = Warehouse(shutil.move(warehouse.path, tmp_path / "it's model=x [1]*"))
@@ -146,6 +153,7 @@ def test_a_moved_warehouse_works_even_in_an_odd_folder(load, warehouse, tmp_path
     assert moved.check().is_sound
 
 
+@pytest.mark.slow
 def test_a_wrong_grace_is_told_and_deletes_nothing(load, warehouse, monkeypatch, caplog):
     monkeypatch.setattr(cleanup, "KEPT_SNAPSHOTS", 2)
     for grace in ("1d", "-1", "nan"):
@@ -155,6 +163,7 @@ def test_a_wrong_grace_is_told_and_deletes_nothing(load, warehouse, monkeypatch,
     assert len(warehouse.history()) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "left"),
     [("*.csv", "bc"), ("**/*.csv", ""), ("*/b.csv", "ac"), ("s?b", "ac"), ("[1]", "ab")],
@@ -180,6 +189,7 @@ def test_an_empty_name_is_not_the_current_folder(load, cli, warehouse, tmp_path,
     assert one(warehouse, "SELECT count(*) FROM runs") == 1
 
 
+@pytest.mark.slow
 def test_remove_counts_what_the_views_lose(examples, cli, warehouse):
     shutil.copytree(examples.path, warehouse.path)
     # The file shows one job several times.

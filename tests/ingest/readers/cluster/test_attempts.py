@@ -112,6 +112,7 @@ def test_the_times_of_a_row_come_from_one_clock(merged):
     )
 
 
+@pytest.mark.slow
 def test_any_order_of_ingests_gives_the_same_row(tmp_path):
     texts = {"a": pending(), "b": running(), "c": sacct(job(Submit=None, Cluster="east"))}
     folder = write(tmp_path / "files", **texts)
@@ -127,6 +128,7 @@ def test_any_order_of_ingests_gives_the_same_row(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_removing_a_file_takes_its_snapshot_back(cli, warehouse, tmp_path):
     folder = write(tmp_path / "files", early=running(), late=scontrol())
     warehouse.ingest(folder)

@@ -75,6 +75,7 @@ def damaged(text, chance):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SOUND)
 def test_damage_never_ends_in_a_traceback(warehouse, tmp_path, kind):
     chance = random.Random(kind)

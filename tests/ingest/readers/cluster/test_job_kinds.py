@@ -10,6 +10,7 @@ from warehouse import Warehouse
 CASES = FIXTURES / "cases/slurm"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sacct_requeued.txt", "sacct_requeued.json"])
 def test_requeued_and_resized_hours_are_interrupted(warehouse, name):
     warehouse.ingest(CASES / name, timezone="UTC")
@@ -57,6 +58,7 @@ def test_slices_and_shards_are_no_whole_gpus(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_cards_type_gets_its_name_and_a_slices_does_not(warehouse):
     warehouse.ingest(CASES / "sacct_gres.txt")
     sql = "SELECT job_id FROM jobs JOIN accelerators ON gpu_model = name WHERE name LIKE ? ORDER BY 1"
@@ -92,6 +94,7 @@ def jobs(tmp_path_factory):
     return warehouse
 
 
+@pytest.mark.slow
 def test_a_reused_id_is_another_job_and_a_requeue_is_not(jobs):
     sql = "SELECT job_id, job_number, attempt, is_last_attempt FROM jobs WHERE job_id < '4' ORDER BY ALL"
     assert jobs.sql(sql).rows() == [
@@ -121,6 +124,7 @@ def test_a_heterogeneous_job_has_a_gpu_count_if_one_component_has_all_its_gpus(j
     assert jobs.sql(sql).rows() == [(8, 2, 8), (None, None, 16)]
 
 
+@pytest.mark.slow
 def test_a_run_belongs_to_the_job_of_its_dates(warehouse):
     given = {"seq_len": 8192, "model": "m"}
     warehouse.ingest(FIXTURES / "cases/folders/job_id_reused", timezone="UTC", set=given)
@@ -130,6 +134,7 @@ def test_a_run_belongs_to_the_job_of_its_dates(warehouse):
     assert warehouse.query("gpu_hours", by="model")["name", "gpu_hours"].rows() == [("m", 8), (None, 1)]
 
 
+@pytest.mark.slow
 def test_a_run_does_not_take_one_components_gpus_for_its_own(warehouse):
     warehouse.ingest(FIXTURES / "cases/folders/heterogeneous_job", set={"model": "m"})
     gpus, problem = warehouse.sql("SELECT num_gpus, problem FROM runs").row()

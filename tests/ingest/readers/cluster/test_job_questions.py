@@ -58,6 +58,7 @@ def cluster(tmp_path_factory):
     return warehouse
 
 
+@pytest.mark.slow
 def test_hours_by_account(cluster):
     rows = cluster.query("gpu_hours")
     assert rows.select("name", "n_jobs", "gpu_hours", "failed_gpu_hours", "n_without_hours").rows() == [
@@ -127,6 +128,7 @@ def test_launches_against_recipes(cluster):
     ]
 
 
+@pytest.mark.slow
 def test_a_parameter_stands_in_for_what_a_launch_does_not_say(cluster):
     rows = cluster.query("launch_vs_recipe", job_id="23", model="a", method="full", gpu_model="b200")
     assert rows.select("recipe_num_gpus", "not_compared").rows() == [(8, "seq_len")]
@@ -135,6 +137,7 @@ def test_a_parameter_stands_in_for_what_a_launch_does_not_say(cluster):
     )
 
 
+@pytest.mark.slow
 def test_a_launch_takes_facts_from_its_own_job_only(load, warehouse):
     load(sacct(job(JobID="5_0", JobIDRaw=6)))
     load(launch(SLURM_ARRAY_JOB_ID=5, SLURM_ARRAY_TASK_ID=0, SLURM_JOB_ID=6, MODEL="a"))

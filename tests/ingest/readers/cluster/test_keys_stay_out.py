@@ -1,6 +1,7 @@
 """A key in a log reaches no table, no reject and no message."""
 
 import polars as pl
+import pytest
 
 from tests.ingest.readers.cluster.records import (
     block,
@@ -19,6 +20,7 @@ SHAPED = "hf_" + "opensesame" * 4
 COMMAND = f"sbatch --export=KEY={PLAIN} train.sh"
 
 
+@pytest.mark.slow
 def test_no_key_is_stored_or_shown(cli, warehouse, tmp_path):
     folder = write(
         tmp_path / "files",

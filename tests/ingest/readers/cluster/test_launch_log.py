@@ -103,6 +103,7 @@ def test_launches(merged, name):
     assert merged.sql(sql, [str(NUMBERS[name])]).rows() == CASES[name][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job_id", [7, ""])
 def test_a_log_that_grows_is_one_launch(load, warehouse, job_id):
     text = launch(SLURM_JOB_ID=job_id)

@@ -79,6 +79,7 @@ def test_a_table_with_cut_values(real):
     assert (len(rows), rows[0]) == (13, ("60298211", 4, 14391))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("version", "seconds"), [("23_2_6", 83853331), ("23_11_5", 102228976)])
 def test_an_energy_of_minus_two_is_unknown(warehouse, version, seconds):
     warehouse.ingest(shared(f"public/slurm/sacct/json_slurm_{version}.json"))
@@ -87,6 +88,7 @@ def test_an_energy_of_minus_two_is_unknown(warehouse, version, seconds):
     )
 
 
+@pytest.mark.slow
 def test_a_file_without_a_header_needs_its_fields_named(warehouse):
     with pytest.raises(TunehouseError, match="--columns JobID,"):
         warehouse.ingest(shared(NO_HEADER))
@@ -111,6 +113,7 @@ def test_host_lists():
     assert [count_hosts(row["hostlist"]) for row in rows] == [len(row["hosts"].split()) for row in rows] != []
 
 
+@pytest.mark.slow
 def test_the_examples_have_a_job_and_a_launch(examples):
     assert one(examples, "SELECT state, num_gpus, runtime_seconds FROM jobs") == ("COMPLETED", 1, 32)
     assert one(examples, "SELECT num_gpus, global_batch_size, problem FROM launches") == (64, 2048, None)

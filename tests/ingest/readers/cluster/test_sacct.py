@@ -53,6 +53,7 @@ def test_without_a_header(tmp_path, text):
         read(tmp_path, text, columns="JobID,State")
 
 
+@pytest.mark.slow
 def test_piped_in(cli, warehouse):
     assert cli("ingest", "-", "--set", "cluster=east", input=sacct(*ROWS)).exit_code == 0
     assert one(warehouse, "SELECT cluster, gpu_model, gpu_hours FROM job_metrics") == ("east", "H100-SXM", 16)

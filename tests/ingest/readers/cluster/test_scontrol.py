@@ -96,6 +96,7 @@ def test_a_record_without_its_state_is_rejected(tmp_path):
     assert len(reading.job_snapshots) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [30_011, 30_047, 41_000])
 def test_records_are_found_far_into_a_log_and_across_blocks(tmp_path, monkeypatch, size):
     monkeypatch.setattr(document, "BLOCK_BYTES", size)

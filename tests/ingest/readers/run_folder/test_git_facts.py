@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.ingest.readers.run_folder.tracker_files import field, items, wandb_log
 from tests.support import FIXTURES
 
@@ -19,6 +21,7 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
+@pytest.mark.slow
 def test_each_tracker_gives_what_it_records(warehouse, tmp_path):
     folder = tmp_path / "trackers"
     mlruns = {f"tags/{key}": value for key, value in TAGS.items()} | {

@@ -89,6 +89,7 @@ def loaded(tmp_path_factory):
     return result, {model["name"]: model for model in warehouse.sql(OWN).to_dicts()}, flops
 
 
+@pytest.mark.slow
 def test_a_config_gives_its_runs_flops(loaded):
     _, models, flops = loaded
     assert some(models["tiny"], "parameters", "active_matmul_parameters") == (1352, 1232)

@@ -135,6 +135,7 @@ def cases(tmp_path_factory):
     return Folder(root / "warehouse", write(root / "in", FILES))
 
 
+@pytest.mark.slow
 def test_a_folder_and_its_log_give_one_run_with_all_its_facts(cases):
     run = cases.run("seed/elsewhere/1")
     names = (

@@ -11,6 +11,8 @@ import pytest
 from ingest.readers.run_folder import inert_pickle
 from tests.ingest.readers.run_folder.folders import archive, arguments, write
 
+pytestmark = pytest.mark.slow
+
 
 class Optimizer(enum.Enum):
     ADAM = "adamw_torch"

@@ -203,6 +203,7 @@ def test_explain_shows_how_the_tokens_were_counted(cases):
     assert f"(6 × {BASE + ADAPTER:,} parameters outside the embedding) = 96,000 tokens" in " ".join(notes)
 
 
+@pytest.mark.slow
 def test_a_steady_rate_is_neither_paired_nor_pooled_with_a_whole_runs(cases):
     (row,) = cases.warehouse.query("compare", axis="gradient_checkpointing", seq_len=77).to_dicts()
     assert (row["n_pairs"], row["n_mixed_timing"]) == (0, 1)

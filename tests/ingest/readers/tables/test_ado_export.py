@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import FIXTURES, one
 
+pytestmark = pytest.mark.slow
+
 FULL = "finetune_full_benchmark-v1.0.0-fms_hf_tuning_version.2.10.0"
 LORA = "finetune_lora_benchmark-v1.0.0-r.16"
 

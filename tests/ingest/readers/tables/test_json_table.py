@@ -55,6 +55,7 @@ def test_a_run_that_lists_its_gpus_is_one_run(load, warehouse):
     assert one(warehouse, "SELECT count(*), max(tokens_per_second) FROM runs") == (1, 5)
 
 
+@pytest.mark.slow
 def test_the_keys_of_rows_are_kept_and_can_be_mapped(load, warehouse):
     load(json.dumps({"fused": A, "plain": A}), "a.json")
     assert runs(warehouse, "settings['key'], model") == [("fused", "a"), ("plain", "a")]

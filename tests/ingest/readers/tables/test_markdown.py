@@ -109,6 +109,7 @@ def test_a_row_that_only_names_a_model_is_the_title_of_those_below(page):
     assert page(text, "model") == [(None,), ("llama3-70b",)]
 
 
+@pytest.mark.slow
 def test_set_fills_what_only_prose_says(page):
     text = "We ran Llama on 64 H200.\n\n" + table("Size | Batch size | MFU", "8B | 2 | 50%")
     options = {"set": {"model": "llama3", "is_published": "false", "num_gpus": "64"}}
@@ -135,6 +136,7 @@ def test_a_cell_may_hold_two_runs(page):
     assert [(line, column) for _, line, column, _ in page.result.first_rejects] == [(5, "Tokens/s/GPU")]
 
 
+@pytest.mark.slow
 def test_markup_is_not_part_of_a_value(page):
     cells = [
         "**1,001.5**",
@@ -182,6 +184,7 @@ def test_a_wide_table_has_a_run_in_each_filled_group(page):
     ]
 
 
+@pytest.mark.slow
 def test_tables_that_only_a_title_tells_apart_are_no_repeats(page, warehouse):
     header = "Model | GPUs | Tokens/s"
     text = "## Eager\n" + table(header, "m | 8 | 100") + "## Compiled\n" + table(header, "m | 8 | 150")
@@ -251,6 +254,7 @@ def test_a_page_may_hold_recipes(load, warehouse):
 FIRST, SECOND = table("Model | MFU", "a | 40"), table("Model | MFU", "b | 41")
 
 
+@pytest.mark.slow
 def test_a_comment_that_is_never_closed_needs_attention_if_it_hides_rows(page):
     with pytest.raises(IngestError, match="line 1: a comment is never closed"):
         page("<!-- draft\n" + FIRST, "model")
@@ -284,6 +288,7 @@ def test_a_first_column_about_validation_hides_no_table_of_runs(page):
     assert page(table("Validation | samples/sec", "on | 2.5"), "samples_per_second") == [(2.5,)]
 
 
+@pytest.mark.slow
 def test_a_skipped_table_loads_with_the_advised_flag(page):
     text = table("GPUs | Tokens/s/GPU", "8 | 100.5") + table("NGPU | tpgps", "16 | 90.5")
     assert page(text, "num_gpus") == [(8,)]

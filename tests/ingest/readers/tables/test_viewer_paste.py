@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from tests.support import EXAMPLES, one, read_rows, shared, write_rows
 
 PASTE = """Dataset Viewer
@@ -29,6 +31,7 @@ def test_a_wrapped_line_that_is_cut_is_rejected(load, warehouse):
     assert one(warehouse, "SELECT source_line FROM rejects") == 4
 
 
+@pytest.mark.slow
 def test_the_sample_paste(warehouse):
     result = warehouse.ingest(shared("samples/finetuning"))
     assert (result.rows_loaded, result.rows_rejected) == (100, 0)

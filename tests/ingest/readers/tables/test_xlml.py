@@ -7,6 +7,8 @@ import pytest
 from ingest.schema.runs import CONFIGURATION
 from tests.support import one
 
+pytestmark = pytest.mark.slow
+
 
 def job(uuid, name="llama-nightly-v5p-16", status=0, day=1):
     stamp = f"2026-03-0{day} 04:05:06.5 UTC"

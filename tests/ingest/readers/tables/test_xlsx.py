@@ -50,6 +50,7 @@ def typed_rows(path):
     return [list(rows[0]), *([typed(text) for text in row.values()] for row in rows)]
 
 
+@pytest.mark.slow
 def test_a_workbook_gives_the_rows_of_the_clean_files(load, warehouse):
     runs, recipes = EXAMPLES / "finetuning.csv", EXAMPLES / "recipes_b200.csv"
     warehouse.ingest(runs, recipes)
@@ -116,6 +117,7 @@ def test_a_merged_cell_holds_for_its_rows_and_a_wrong_size_loses_none(load, ware
     assert warehouse.sql("SELECT model, num_gpus FROM runs").rows() == [("a", 8), ("a", 8)]
 
 
+@pytest.mark.slow
 def test_a_title_tells_sheets_apart(load, warehouse):
     rates = {"H200": 1, "B200": 2, "Before": 3, "After": 4}
     load(workbook({title: [HEADER, ["m", 8, rate]] for title, rate in rates.items()}), "a.xlsx")

@@ -261,6 +261,7 @@ def test_what_is_no_training_gives_no_run_and_no_complaint(loaded):
     assert not result.needs_attention
 
 
+@pytest.mark.slow
 def test_a_flag_settles_a_rate_and_a_log_that_grew_stays_one_run(warehouse, tmp_path):
     text = "world_size: 8\n" + lines(plain, range(1, 40))
     log = tmp_path / "train.log.gz"

@@ -218,6 +218,7 @@ def cases(tmp_path_factory):
     return Cases(tmp_path_factory.mktemp("console"), FILES)
 
 
+@pytest.mark.slow
 def test_a_header_and_steps_give_a_run_that_questions_can_use(cases):
     run = cases.run("plain")
     assert some(run, "num_gpus", "tp_size", "dtype", "grad_accum", "n_steps") == (8, 2, "bf16", 8, 5)

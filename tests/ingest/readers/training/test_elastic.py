@@ -121,6 +121,7 @@ def seconds(row):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["live", "stale"])
 def test_a_rate_per_chip_counts_the_chips_alive(cases, name):
     first, last = cases.steps(name)[3], cases.steps(name)[-1]

@@ -181,6 +181,7 @@ def test_a_config_or_a_prediction_makes_no_run(runs):
     assert len(runs) == len(EXPECTED)
 
 
+@pytest.mark.slow
 def test_a_banner_is_the_header_of_the_steps_in_the_other_stream(warehouse, tmp_path):
     shutil.copy(FIXTURES / "cases/logs/unsloth_banner.log", tmp_path / "job.err")
     (tmp_path / "job.out").write_text(lines("{{'loss': 1.{0}, 'epoch': 0.{0}}}", (1,), (2,)))
@@ -190,6 +191,7 @@ def test_a_banner_is_the_header_of_the_steps_in_the_other_stream(warehouse, tmp_
     ]
 
 
+@pytest.mark.slow
 def test_public_run_folders(warehouse):
     warehouse.ingest(shared("public/run_folders"))
     runs = warehouse.sql("SELECT runs.*, path FROM runs JOIN sources USING (source_id)").to_dicts()

@@ -36,6 +36,7 @@ def stored(tmp_path_factory):
     return root, Warehouse(root / "warehouse").sql(IDS)["run_id"].to_list()
 
 
+@pytest.mark.slow
 def test_the_runs_stay_in_the_upgrade_and_gain_facts_when_their_files_are_read_again(stored):
     root, ids = stored
     warehouse = Warehouse(root / "warehouse")

@@ -63,6 +63,7 @@ def cases(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_a_blocks_mean_between_steps_begins_no_run(cases):
     assert [len(cases.steps(f"mlperf_block_summary/result_{n}")) for n in range(3)] == [6] * 3
     assert [step["step"] for step in cases.steps("mlperf_block_summary/result_0")] == [1, 2, 3, 61, 62, 63]

@@ -16,6 +16,7 @@ def public(tmp_path_factory):
     return Folder(tmp_path_factory.mktemp("public"), shared("public/logs"), shared("samples/elastic"))
 
 
+@pytest.mark.slow
 def test_every_file_loads_or_is_skipped(public):
     assert not public.result.needs_attention
     assert all("mlperf_v4.0" in path and "result_" not in path for path in public.result.skipped)
@@ -160,10 +161,12 @@ def test_the_goodput_samples(public):
     }
 
 
+@pytest.mark.slow
 def test_the_examples_hold_an_elastic_run(examples):
     assert examples.query("goodput")["goodput_pct", "n_restarts"].rows() == [(50, 1)]
 
 
+@pytest.mark.slow
 def test_a_real_trainer_run_is_one_run_with_its_own_totals(tmp_path):
     recorded = json.loads((HF_TINY / "train_results.json").read_text())
     history = json.loads((HF_TINY / "trainer_state.json").read_text())["log_history"]
@@ -179,6 +182,7 @@ def test_a_real_trainer_run_is_one_run_with_its_own_totals(tmp_path):
     assert folder.events("hf_tiny") == ["start", "checkpoint", "checkpoint", "finish"]
 
 
+@pytest.mark.slow
 def test_its_console_alone_gives_the_steps_by_the_progress_bar(tmp_path):
     console = Folder(tmp_path, HF_TINY / "console.log")
     assert [step["step"] for step in console.steps("console")] == list(range(5, 41, 5))
