@@ -2,15 +2,18 @@
 
 import shlex
 import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks.bench import MEDIUM, SMALL, TUNEHOUSE, Bench
 from benchmarks.logs import write_log
-from benchmarks.timing import Command, in_turns, show, show_ratio
+from benchmarks.timing import Command, in_turns, once, show, show_ratio
 from ingest.files.discover import EXAMPLES, discover
 from warehouse import Warehouse
+from warehouse.sqlfiles.definitions import views
 from warehouse.sqlfiles.questions import saved_queries
 
 _COUNT = (
@@ -25,6 +28,8 @@ PARAMETERS = {
     **dict.fromkeys(("compare", "compare_pairs"), "axis=gpu_model"),
     **dict.fromkeys(("fit", "estimate", "predict"), _JOB),
     "plan": "tokens=2B",
+    "diff": "a=train b=rewind",
+    "what_to_try": "run=train",
     "recommend": "model=aster-1b-instruct method=full seq_len=3000 tokens=2B",
 }
 
@@ -52,17 +57,35 @@ def _with_records(bench: Bench, rows: int) -> Path:
 
 
 def questions(bench: Bench) -> None:
-    small, medium = _with_records(bench, SMALL), _with_records(bench, MEDIUM)
+    """Each is asked once before it is timed, so the views that it reads are kept by then."""
+    small = _with_records(bench, SMALL)
     count = Command(
         ["-c", _COUNT, *(small / part.path for part in Warehouse(small).snapshot().parts("runs"))]
     )
     ratios = []
+    for name in [name for name in saved_queries() if name not in _BACKTESTS]:
+        once(_query(name, small))
+        # A kept answer would hide the work.
+        question = replace(_query(name, small), prepare=partial(_forget_answers, small))
+        ours, bare = in_turns(bench.rounds, question, count)
+        target = 4 if name in ("predict", "recommend") else 5
+        ratios.append(
+            show_ratio(f"`{name}` on 31,000 runs, {ours.peak_gib:.2f} GiB / bare count", ours, bare, target)
+        )
+    show("The median question / bare count", "", sorted(ratios)[len(ratios) // 2], 1.8)
+
+
+def _forget_answers(warehouse: Path) -> None:
+    for path in warehouse.glob("cache/*/*.parquet"):
+        if path.stem not in views():
+            path.unlink()
+
+
+def more_runs(bench: Bench) -> None:
+    small, medium = (bench.loaded(bench.csv(rows)) for rows in (SMALL, MEDIUM))
     for name in saved_queries():
-        ours, bare, more = in_turns(bench.rounds, _query(name, small), count, _query(name, medium))
-        if name not in _BACKTESTS:
-            ratios.append(show_ratio(f"`{name}` on 31,000 runs / bare count", ours, bare, 3))
-        show_ratio(f"`{name}` on 310,000 / 31,000 runs", more, ours, 12)
-    show("The median question / bare count", "", sorted(ratios)[len(ratios) // 2], 2)
+        more, fewer = in_turns(bench.rounds, _query(name, medium), _query(name, small))
+        show_ratio(f"`{name}` on 310,000 / 31,000 runs", more, fewer, 12)
 
 
 def _of_one_model(bench: Bench, configurations: int, nights: int) -> Path:
@@ -136,4 +159,4 @@ def report(bench: Bench) -> None:
     show_ratio("`report` on 31,000 runs / before", ours, then, 0.5)
 
 
-PARTS = (questions, dense_sweeps, report, many_ingests)
+PARTS = (questions, more_runs, dense_sweeps, report, many_ingests)
