@@ -12,7 +12,7 @@
 -- param is_open BOOLEAN = NULL: only slow-downs and failures that still last (true), or only the other rows (false)
 -- example: across=version
 -- example: across=date latest=true verdict=confirmed
--- lead: verdict, ratio, candidate, is_open, model, method, gpu_model, num_gpus, seq_len, batch_size, what_changed
+-- lead: verdict, ratio, candidate, what_changed, is_open, model, method, gpu_model, num_gpus, seq_len, batch_size
 -- fixed: the whole configuration except its versions and commit.
 -- left out: excluded runs, and configurations that were run at only one version or date.
 -- column config_id: The candidate's configuration.

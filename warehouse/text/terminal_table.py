@@ -122,7 +122,7 @@ def _fit(columns: list[_Column], width: int, needed: Collection[str]) -> None:
         for column in columns:
             for pattern, short in _ABBREVIATIONS:
                 column.header = re.sub(pattern, short, column.header)
-    move_below([column for column in columns if column.has_words and column.name not in NAMES])
+    move_below([column for column in columns if column.has_words and column.name not in (*NAMES, "verdict")])
     # Of the names, only a long one goes before the figures do.
     spare = [column for column in reversed(columns) if column.name not in needed]
     for column in sorted(
