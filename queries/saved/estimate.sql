@@ -90,7 +90,7 @@ SELECT
     CASE WHEN measured_rate IS NULL THEN curve_basis ELSE tokens_basis END AS tokens_basis,
     CASE WHEN measured_rate IS NULL THEN curve_doubt ELSE doubt END AS doubt -- Of that run, or of any on the curve.
 FROM said
-ORDER BY is_published, CASE WHEN basis NOT LIKE 'declined%' THEN said.tokens_per_second END DESC NULLS LAST, job
+ORDER BY is_published, CASE WHEN basis NOT LIKE 'declined%' THEN round(ln(said.tokens_per_second), 9) END DESC NULLS LAST, job
 
 -- notes
 SELECT note

@@ -19,7 +19,7 @@ doublings AS (
         larger.config_id,
         smaller.num_gpus AS prev_num_gpus, -- The step starts here.
         larger.num_gpus, -- It ends at twice as many GPUs.
-        100 * larger.thrift / smaller.thrift AS efficiency_pct,
+        100 * larger.merit_per_gpu / smaller.merit_per_gpu AS efficiency_pct,
         smaller.n_runs + larger.n_runs AS n_runs,
         larger.mode,
         larger.breakdown,

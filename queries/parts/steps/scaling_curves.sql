@@ -84,7 +84,7 @@ candidates AS (
         CASE
             WHEN metric IN ('tokens_per_joule', 'mfu_pct') OR (metric = 'step_seconds' AND mode = 'weak') THEN merit
             ELSE merit / num_gpus
-        END AS thrift,
+        END AS merit_per_gpu,
         row_number() OVER (
             PARTITION BY families.family, networks.network, num_gpus ORDER BY merit DESC, config_id
         ) AS place
@@ -99,11 +99,11 @@ curve_points AS (
         count(*) OVER (PARTITION BY curve_id) AS n_points, -- Points on the curve.
         first_value(num_gpus) OVER curve AS base_num_gpus, -- The smallest count that ran.
         merit / first_value(merit) OVER curve AS speedup, -- How many times better it is than that count.
-        100 * thrift / first_value(thrift) OVER curve AS efficiency_pct, -- Speedup over that of perfect scaling.
+        100 * merit_per_gpu / first_value(merit_per_gpu) OVER curve AS efficiency_pct, -- Speedup over that of perfect scaling.
         lag(num_gpus) OVER curve AS prev_num_gpus, -- The next smaller count that ran.
         lag(num_nodes) OVER curve AS prev_num_nodes, -- Its nodes.
         merit / lag(merit) OVER curve AS step_speedup, -- Speedup from that point.
-        100 * thrift / lag(thrift) OVER curve AS step_efficiency_pct -- Efficiency from that point.
+        100 * merit_per_gpu / lag(merit_per_gpu) OVER curve AS step_efficiency_pct -- Efficiency from that point.
     FROM candidates
     WHERE place = 1
     WINDOW curve AS (PARTITION BY curve_id ORDER BY num_gpus)
