@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ingest.errors import SourceError
+from ingest.files.own_output import cache_folder
 
 # What a store calls one version of an object. Its tag is no checksum.
 Version = dict[str, str]
@@ -44,10 +45,6 @@ class Object(NamedTuple):
     tag: str
     # In seconds since 1970.
     written_at: float
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tunehouse"
 
 
 def at_once(work: Callable[[_T], object], items: Iterable[_T]) -> None:

@@ -1,6 +1,7 @@
 """What Tunehouse wrote is no input: a warehouse, a report or an export."""
 
 import os
+from pathlib import Path
 
 # In the folder of a warehouse or a report.
 MARKER = ".tunehouse"
@@ -8,6 +9,11 @@ _BELOW_MARKER = ("snapshots", "shell", "alerts", "queries")
 EXPORT_SCRIPT = "views.sql"
 EXPORT_OPENING = "-- The views of a Tunehouse warehouse"
 EXPORTED = (EXPORT_SCRIPT, "tables", "views")
+
+
+def cache_folder() -> Path:
+    """Where this user's copies are kept. All of it is safe to delete."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tunehouse"
 
 
 class OwnOutput:

@@ -21,7 +21,7 @@ from warehouse.engine.tokens import table_calls, tokens
 from warehouse.sqlfiles.branches import without_dead_branches
 from warehouse.sqlfiles.definitions import sources_of, views
 from warehouse.sqlfiles.includes import substitute
-from warehouse.sqlfiles.questions import SavedQuery, saved_queries, shipped_names
+from warehouse.sqlfiles.questions import SavedQuery, saved_queries
 from warehouse.sqlfiles.quoting import literal
 from warehouse.store.snapshot import Snapshot
 
@@ -138,11 +138,7 @@ class Session:
         """DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
         with sql_errors():
             text = self._decided(sql, values)
-            sources = sources_of(text)
-            self.make_views(name for name in sources if "." in name or name in views())
-            for name in shipped_names().intersection(sources).difference(views()):
-                if re.search(rf"\b{name}\(", text):
-                    self._make_macro(self.questions[name])
+            self.make_views(name for name in sources_of(text) if "." in name or name in views())
             return self.connection.sql("CALL query(?)", params=[_with_variables(text, values)])
 
     def _decided(self, sql: str, values: Mapping[str, object]) -> str:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ingest.errors import TunehouseError
+from ingest.files.own_output import cache_folder
 from ingest.schema import TABLES
 from warehouse.engine.kept import code_of_views
 from warehouse.store import disk
@@ -72,7 +73,7 @@ def template() -> Path | None:
     if (shipped := Path(__file__).with_name(name)).exists():
         return shipped
     try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tunehouse"
+        folder = cache_folder()
         path = folder / name
         if not path.exists():
             folder.mkdir(parents=True, exist_ok=True)

@@ -136,7 +136,7 @@ class Part(Definition):
 
 
 def sources_of(sql: str) -> list[str]:
-    """The names after FROM and JOIN. Shipped SQL reads a view or calls a question in no other way."""
+    """The names after FROM and JOIN. Shipped SQL reads a view in no other way, and calls no question."""
     return list(dict.fromkeys(name.lower() for name in _READS.findall(sql) if name))
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from ingest.errors import UsageError, did_you_mean
@@ -120,11 +120,6 @@ def _read(path: Path) -> SavedQuery:
         return SavedQuery(path.stem, path.read_text(encoding="utf-8-sig", errors="replace"), path)
     except OSError as error:
         return SavedQuery(path.stem, "", path, error.strerror or str(error))
-
-
-@cache
-def shipped_names() -> frozenset[str]:
-    return frozenset(name.removesuffix(".sql") for name in os.listdir(FOLDER / "saved"))
 
 
 def saved_queries(folders: list[Path] | None = None) -> dict[str, SavedQuery]:

@@ -75,11 +75,6 @@ def held(table: str) -> str:
     return f"{table}.held"
 
 
-def aside_of(table: str) -> str:
-    """Only a draft has these files: the rows of a new reading, until they take the place of the old."""
-    return f"{table}.aside"
-
-
 def table_of(name: str) -> str:
     """The table whose columns the files listed under a name have."""
     return name.partition(".")[0]
