@@ -51,7 +51,11 @@ def test_the_facts_of_a_run(warehouse, monkeypatch, tmp_path):
     gpus[2].processes = {1: 70_000}
 
     def update():
-        ours = [each.pid for each in psutil.Process().children() if each.name().startswith("python")]
+        # `process_iter` passes over a process that ends meanwhile.
+        found = [process.info for process in psutil.process_iter(["pid", "ppid", "cmdline"])]
+        ours = [
+            info["pid"] for info in found if info["ppid"] == os.getpid() and "sgd" in (info["cmdline"] or ())
+        ]
         gpus[0].processes, gpus[1].processes = (dict.fromkeys(ours[:1], size) for size in (20_480, 30_720))
 
     Nvml(monkeypatch, gpus).update = update
