@@ -8,7 +8,7 @@ from collections import OrderedDict
 
 import pytest
 
-from ingest.readers.run_folder import inert_pickle
+from ingest.readers.run_folder.hugging_face import inert_pickle
 from tests.ingest.readers.run_folder.folders import archive, arguments, write
 
 pytestmark = pytest.mark.slow

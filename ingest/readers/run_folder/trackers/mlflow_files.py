@@ -11,9 +11,9 @@ from statistics import median
 from ingest.errors import SourceError
 from ingest.files.document import Document
 from ingest.files.foreign import MLFLOW_FILE
-from ingest.readers.run_folder.gpu_samples import PEAKS
-from ingest.readers.run_folder.mlflow_db import ENDINGS, GIT_TAGS, gpu_sample, stage
-from ingest.readers.run_folder.tracked import STAGE, TRAINER_ARGUMENT, Point, ending_of_trainer
+from ingest.readers.run_folder.trackers.gpu_samples import PEAKS
+from ingest.readers.run_folder.trackers.mlflow_db import ENDINGS, GIT_TAGS, gpu_sample, stage
+from ingest.readers.run_folder.trackers.tracked import STAGE, TRAINER_ARGUMENT, Point, ending_of_trainer
 from ingest.readers.run_folder.trainer_config import yaml_of
 from ingest.readers.training.lookups import as_number
 from ingest.readers.training.statements.hf_history import TOKEN_KEYS, hf_statement, per_step

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ingest.errors import SourceError
 from ingest.files.document import Document
-from ingest.readers.run_folder import inert_pickle
+from ingest.readers.run_folder.hugging_face import inert_pickle
 from ingest.readers.training.statements.hf_history import NAME
 from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader

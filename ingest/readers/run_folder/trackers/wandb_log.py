@@ -10,9 +10,9 @@ from functools import cache
 from typing import IO, Any
 
 from ingest.files.document import Document
-from ingest.readers.run_folder.gpu_samples import GpuSample, gpu_facts
-from ingest.readers.run_folder.protobuf_schema import message_class
-from ingest.readers.run_folder.tracked import (
+from ingest.readers.run_folder.trackers.gpu_samples import GpuSample, gpu_facts
+from ingest.readers.run_folder.trackers.protobuf_schema import message_class
+from ingest.readers.run_folder.trackers.tracked import (
     SUMMARY,
     TRAINER_ARGUMENT,
     is_carried,

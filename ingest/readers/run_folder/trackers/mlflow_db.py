@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.run_folder.gpu_samples import GpuSample, gpu_facts
-from ingest.readers.run_folder.tracked import (
+from ingest.readers.run_folder.trackers.gpu_samples import GpuSample, gpu_facts
+from ingest.readers.run_folder.trackers.tracked import (
     STAGE,
     Point,
     history_of,

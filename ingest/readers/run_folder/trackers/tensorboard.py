@@ -9,8 +9,8 @@ from typing import IO, Any
 
 from ingest.files import limits
 from ingest.files.document import Document
-from ingest.readers.run_folder.protobuf_schema import message_class
-from ingest.readers.run_folder.tracked import Point, history_of, plain_name, tracked, unknown
+from ingest.readers.run_folder.trackers.protobuf_schema import message_class
+from ingest.readers.run_folder.trackers.tracked import Point, history_of, plain_name, tracked, unknown
 from ingest.readers.training.statements.statement import in_folder, stated
 from ingest.records import Note, Piece, Reader
 

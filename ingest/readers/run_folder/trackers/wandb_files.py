@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 
 from ingest.files.document import Document
-from ingest.readers.run_folder.tracked import config_facts, tracked, unknown
+from ingest.readers.run_folder.trackers.tracked import config_facts, tracked, unknown
+from ingest.readers.run_folder.trackers.wandb_log import summary_row
 from ingest.readers.run_folder.trainer_config import yaml_of
-from ingest.readers.run_folder.wandb_log import summary_row
 from ingest.readers.training.statements.statement import Statement, stated
 from ingest.readers.training.trainer import Facts
 from ingest.records import Piece, Reader

@@ -8,8 +8,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from ingest.files.document import Document
-from ingest.readers.run_folder.tracked import SUMMARY, TRAINER_ARGUMENT, tracked, tracked_runs
-from ingest.readers.run_folder.wandb_log import summary_row
+from ingest.readers.run_folder.trackers.tracked import SUMMARY, TRAINER_ARGUMENT, tracked, tracked_runs
+from ingest.readers.run_folder.trackers.wandb_log import summary_row
 from ingest.readers.training.known import by_step
 from ingest.readers.training.statements.statement import Statement
 from ingest.records import Piece, Reader, reject, rejects

@@ -1,0 +1,1 @@
+"""What Hugging Face Trainer, TRL and PEFT save in an output folder."""

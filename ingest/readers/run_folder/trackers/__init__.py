@@ -1,0 +1,1 @@
+"""The files of TensorBoard, MLflow and W&B."""
