@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -72,8 +71,9 @@ class Block:
     first_line: int
 
     @cached_property
-    def line_ends(self) -> list[int]:
-        return list(accumulate(map(len, io.BytesIO(self.data))))
+    def n_lines(self) -> int:
+        # Four times as fast as `count`.
+        return sum(1 for _ in io.BytesIO(self.data))
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,10 @@ _ENDINGS = (
 )
 _ANYWHERE = ("password", "passwd", "passphrase", "secret", "credential")
 _ENDING, _WORD = "|".join(_ENDINGS), "|".join(_ANYWHERE)
-# All text that `redacted` changes has a match, so that Polars can pass over the rest.
-SUSPECT = (
-    rf"{TOKEN}|(?i-u:{_WORD}|(?:{_ENDING})[_0-9]{{0,3}}[\\\x22']{{0,2}} {{0,3}}[=:] {{0,3}}[\\\x22']{{0,2}}"
+# All text that `redacted` changes matches `TOKEN` or both of these, so that Polars can pass over the rest.
+SIGN = "[=: ]"
+NAMING = (
+    rf"(?i-u:{_WORD}|(?:{_ENDING})[_0-9]{{0,3}}[\\\x22']{{0,2}} {{0,3}}[=:] {{0,3}}[\\\x22']{{0,2}}"
     rf"[0-9.]*(?:[a-z_!#-+/:-@\[^~-]|[0-9]{{12}})|-(?:{_ENDING}) |_(?:{_ENDING}) |(?:{_OF_SAMPLES})\x22: ?[\x22\[])"
 )
 

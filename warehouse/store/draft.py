@@ -57,7 +57,7 @@ class Draft:
         rows = pl.DataFrame([column for column in rows if column.null_count() < rows.height])
         buffer = io.BytesIO()
         # DuckDB gives each row group to one thread, so even a modest file gets several.
-        rows.write_parquet(buffer, compression="snappy", row_group_size=max(4096, rows.height // 4 + 1))
+        rows.write_parquet(buffer, compression_level=1, row_group_size=max(4096, rows.height // 4 + 1))
         data = buffer.getbuffer()
         disk.write(self.root / path, data)
         return StoredFile(

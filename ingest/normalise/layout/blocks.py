@@ -1,7 +1,9 @@
 """Split lines of delimited text into cells. Each row keeps its line's number and text."""
 
+import io
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 import polars as pl
 
@@ -54,8 +56,8 @@ class LargeTable:
         self._source_id, self._numeric, self._plain = source_id, set(numeric), set(numeric)
         # A failed try is a wasted parse. Trying stops once it has failed more often than it has worked.
         self._tries = 2
-        if numeric and (ends := first.line_ends[:_SAMPLE_LINES]):
-            self._learn(split_blocks([(source_id, replace(first, data=first.data[: ends[-1]]))])[0].cells)
+        if numeric and (sample := b"".join(islice(io.BytesIO(first.data), _SAMPLE_LINES))):
+            self._learn(split_blocks([(source_id, replace(first, data=sample))])[0].cells)
 
     def split(self, block: Block) -> Split:
         tried = self._plain if self._tries > 0 else set()
@@ -82,7 +84,7 @@ class LargeTable:
 
     def _typed(self, block: Block, numbers: set[str]) -> Split | None:
         cells = _parse(_ended(block.data), block.header, block.separator, numbers)
-        if cells is None or cells.height != len(block.line_ends) or self._has_marks(cells):
+        if cells is None or cells.height != block.n_lines or self._has_marks(cells):
             return None
         lines = _places([(self._source_id, block)]).hstack(pl.read_lines(block.data, name=RAW))
         rows, bad = lines.hstack(cells.drop(_MARK_COLUMN)), pl.DataFrame()
@@ -107,7 +109,7 @@ def _ended(data: bytes) -> bytes:
 
 def _places(blocks: list[tuple[str, Block]]) -> pl.DataFrame:
     """The source and the number of each line."""
-    counts = pl.Series([len(block.line_ends) for _, block in blocks])
+    counts = pl.Series([block.n_lines for _, block in blocks])
     firsts = pl.DataFrame(
         {SOURCE: [source for source, _ in blocks], LINE: [block.first_line for _, block in blocks]}
     )

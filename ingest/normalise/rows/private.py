@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from ingest.normalise.cells.parsing import by_value
-from ingest.vocabulary.redaction import SUSPECT, WITHHELD, is_private, redacted, redacted_map
+from ingest.vocabulary.redaction import NAMING, SIGN, TOKEN, WITHHELD, is_private, redacted, redacted_map
 
 # Ours, or what a file is found by.
 _LEFT_ALONE = {"source_id", "path", "record_kind", "block_keys"}
@@ -21,9 +21,7 @@ def without_private(rows: pl.DataFrame) -> pl.DataFrame:
         for column in rows
         if column.dtype == pl.String and column.name not in _LEFT_ALONE and column.null_count() < rows.height
     ]
-    cleaned = {
-        column.name: _cleaned(column) for column in texts if column.unique().str.contains(SUSPECT).any()
-    }
+    cleaned = {column.name: _cleaned(column) for column in texts if _is_suspect(column.unique()).any()}
     for value, name in _NAMED_BY:
         if rows.schema.get(value) == rows.schema.get(name) == pl.String:
             pairs = rows.select(name, value).drop_nulls().unique().iter_rows()
@@ -39,8 +37,14 @@ def without_lines(rejects: pl.DataFrame) -> pl.DataFrame:
     return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if "raw_text" in rejects.columns else rejects
 
 
+def _is_suspect(texts: pl.Series) -> pl.Series:
+    """A name takes five times as long to search for as a shape, and most texts give no value a name."""
+    has_shape = texts.str.contains(TOKEN)
+    return has_shape | texts.str.contains(NAMING) if texts.str.contains(SIGN).any() else has_shape
+
+
 def _cleaned(column: pl.Series) -> pl.Series:
-    places = column.str.contains(SUSPECT).arg_true()
+    places = _is_suspect(column).arg_true()
     return column.clone().scatter(places, by_value(column.gather(places), _cleaned_text))
 
 

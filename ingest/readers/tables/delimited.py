@@ -122,7 +122,7 @@ def below_header(head: str, blocks: Iterable[bytes], options: Options) -> Iterat
         if (end := _end_of_quotes(following)) and data.count(b'"') % 2:
             data, following = data + following[:end], following[end:]
         block = Block(names, header.separator, data, line)
-        data, line = following, line + len(block.line_ends)
+        data, line = following, line + block.n_lines
         yield block
     yield Block(names, header.separator, data, line)
 

@@ -8,7 +8,7 @@ from operator import or_
 import polars as pl
 
 from ingest.normalise.cells import maps
-from ingest.normalise.cells.parsing import Distinct, per_distinct
+from ingest.normalise.cells.parsing import per_distinct
 from ingest.normalise.cells.switches import kernel_list, switch
 from ingest.normalise.layout.conventions.convention import Context, Convention
 from ingest.records import DTYPES
@@ -81,13 +81,17 @@ def _without_known_values(rows: pl.DataFrame, rejected: pl.Series) -> pl.Series:
     A value may leave a rest, as `8.0` leaves `.0`. That is harmless: the column outweighs it, and it is no setting.
     """
     keys = {key: name for key, name in _KEYS_OF_COLUMNS.items() if name in rows.columns}
-    # One configuration is measured in several experiments.
-    distinct = Distinct(rows.select("identifier", *{"model"} & set(keys.values())))
-    # With the hyphen, `batch_size.8` leaves `eval_batch_size.8` alone.
-    text = "-" + pl.col("identifier")
-    if keys.get("model_name"):
+    parts = (
+        rows["identifier"].str.splitn("model_name.", 2).struct.rename_fields(["start", "end"]).struct.unnest()
+    )
+    if "model_name" in keys:
         # Models may be too many to search for all at once.
-        text = text.str.split("-model_name." + pl.col("model").fill_null("")).list.join("-model_name.")
+        is_key = pl.col("start").str.ends_with("-") | (pl.col("start") == "")
+        parts = parts.with_columns(
+            pl.col("end").str.strip_prefix(pl.when(is_key).then(rows["model"]).fill_null(""))
+        )
+    # With the hyphen, `batch_size.8` leaves `eval_batch_size.8` alone.
+    text = "-" + pl.col("start") + ("model_name." + pl.col("end")).fill_null("")
     known = {
         f"-{key}.{int(value) if isinstance(value, bool) else value}": f"-{key}."
         for key, name in keys.items()
@@ -96,10 +100,10 @@ def _without_known_values(rows: pl.DataFrame, rejected: pl.Series) -> pl.Series:
     }
     # The longest first, so that `batch_size.1` does not leave the 6 of 16 behind.
     longest = sorted(known, key=len, reverse=True)
-    blanked = pl.first().str.replace_many(longest, [known[word] for word in longest], leftmost=True)
-    rest = distinct.rows.select(text)
-    rest = per_distinct(rest, lambda few: few.select(blanked)) if known else rest
-    shortened = distinct.spread(rest.to_series())
+    blanked = (
+        text.str.replace_many(longest, [known[word] for word in longest], leftmost=True) if known else text
+    )
+    shortened = per_distinct(parts, lambda few: few.select(blanked)).to_series()
     # A row with an empty cell needs its whole identifier, unless it is rejected anyway.
     gaps = [rows[name].is_null() for name in keys.values() if rows[name].has_nulls()]
     if gaps and (has_gap := reduce(or_, gaps).scatter(rejected, False)).any():
