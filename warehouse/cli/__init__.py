@@ -12,7 +12,7 @@ import click
 from ingest.errors import TunehouseError
 from warehouse.cli import interrupt
 
-# By the user's job: each command, and the module of this package that defines it under that name.
+# By the user's job: each command, and the module in `commands` that defines it under that name.
 _JOBS = {
     "Measure and load": {"run": "run", "ingest": "load"},
     "Ask": {"query": "query", "explain": "explain", "diff": "diff", "sql": "sql", "shell": "shell"},
@@ -45,7 +45,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(import_module(f"{__name__}.commands.{COMMANDS[cmd_name]}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ingest.errors import TunehouseError, UsageError
 from ingest.vocabulary.recording import PLACEHOLDER, Recording
+from warehouse.record.facts.tasks import Task
 from warehouse.record.one_run import Limits, record_run
 from warehouse.record.secrets import Secrets
 from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Sweep, Trial
-from warehouse.record.tasks import Task
 from warehouse.record.variants import MOST_RUNS, variants_of
 
 if TYPE_CHECKING:

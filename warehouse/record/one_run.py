@@ -15,15 +15,15 @@ from pathlib import Path
 from ingest.vocabulary.config_keys import facts_of
 from ingest.vocabulary.recording import CONSOLE, RECORD, Recording, options_of
 from ingest.vocabulary.redaction import redacted_map
-from warehouse.record import tasks
-from warehouse.record.command import Command, NotStartedError, caught_signals
 from warehouse.record.console import Console
+from warehouse.record.facts import tasks
+from warehouse.record.facts.observer import Observer
 from warehouse.record.folder import FolderWriter, new_folder
-from warehouse.record.observer import Observer
+from warehouse.record.process.command import Command, NotStartedError, caught_signals
+from warehouse.record.process.watchdog import watchdog
 from warehouse.record.progress import Progress, SteadinessWatch, progress_of
 from warehouse.record.secrets import Secrets
 from warehouse.record.variants import Variant
-from warehouse.record.watchdog import watchdog
 
 _TAIL_BYTES = 1 << 17
 # A script may swallow its trainer's status. These make it worth reading how the console ends.

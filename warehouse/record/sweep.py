@@ -11,12 +11,12 @@ from pathlib import Path
 
 from ingest.errors import TunehouseError
 from ingest.vocabulary.recording import RECORD, Recording, of_task
-from warehouse.record import code, libraries
+from warehouse.record.facts import code, libraries
+from warehouse.record.facts.gpus.sampler import open_driver
+from warehouse.record.facts.tasks import Task
 from warehouse.record.folder import make_parent, read_record
-from warehouse.record.gpus.sampler import open_driver
 from warehouse.record.one_run import Limits, Recorded, record_run
 from warehouse.record.secrets import Secrets
-from warehouse.record.tasks import Task
 from warehouse.record.variants import Variant
 
 RAN, OUT_OF_MEMORY, FAILED, SKIPPED, NOT_RUN = "ran", "out of memory", "failed", "skipped", "not run"

@@ -16,7 +16,7 @@ from ingest.vocabulary.config_keys import whole_number
 from ingest.vocabulary.headers import is_extra, map_key, meaning
 from ingest.vocabulary.recording import PLACEHOLDER, name_of
 from ingest.vocabulary.redaction import redacted_map
-from warehouse.record.code import script_of
+from warehouse.record.facts.code import script_of
 
 MOST_RUNS = 10_000
 _CONFIGURATION = {column.name: column for column in CONFIGURATION}

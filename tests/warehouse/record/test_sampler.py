@@ -7,9 +7,9 @@ import pynvml
 import pytest
 
 from tests.warehouse.record.nvml import Gpu, Nvml
-from warehouse.record.gpus import sampler as sampling
-from warehouse.record.gpus.card import Card
-from warehouse.record.gpus.sampler import Sampler, is_visible, open_driver
+from warehouse.record.facts.gpus import sampler as sampling
+from warehouse.record.facts.gpus.card import Card
+from warehouse.record.facts.gpus.sampler import Sampler, is_visible, open_driver
 
 # Above any process id of Linux, as those of the host are to a container.
 OURS, HOST_PID = 5_000_001, 5_000_002

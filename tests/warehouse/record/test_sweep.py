@@ -13,7 +13,7 @@ from tests.support import FIXTURES, one
 from tests.warehouse.record.nvml import Gpu, Nvml
 from warehouse import Warehouse
 from warehouse.record import results
-from warehouse.record.gpus.nvidia import Nvidia
+from warehouse.record.facts.gpus.nvidia import Nvidia
 from warehouse.store.lock import writer_lock
 
 pytestmark = pytest.mark.slow

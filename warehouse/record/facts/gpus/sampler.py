@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import psutil
 
 from warehouse.record.console import stamp
-from warehouse.record.gpus.card import Card, Driver
+from warehouse.record.facts.gpus.card import Card, Driver
 
 HEADER = (
     b"timestamp, uuid, name, power.draw [W], memory.used [MiB], memory.total [MiB], utilization.gpu [%]\n"
@@ -26,8 +26,8 @@ _RELEASE_SECONDS = 5.0
 def open_driver(notify: Callable[[str], None]) -> Driver | None:
     import pynvml
 
-    from warehouse.record.gpus.amd import Amd
-    from warehouse.record.gpus.nvidia import Nvidia
+    from warehouse.record.facts.gpus.amd import Amd
+    from warehouse.record.facts.gpus.nvidia import Nvidia
 
     try:
         return Nvidia()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 from typing import Any
 
-from warehouse.record.gpus.card import Card
+from warehouse.record.facts.gpus.card import Card
 
 # Its megabytes are binary.
 _FACTORS = {"B": 2**-20, "KB": 2**-10, "MB": 1, "GB": 2**10, "W": 1, "%": 1}

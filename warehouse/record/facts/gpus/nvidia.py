@@ -5,7 +5,7 @@ from typing import Any
 
 import pynvml
 
-from warehouse.record.gpus.card import Card
+from warehouse.record.facts.gpus.card import Card
 
 _MIB = 1 << 20
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ingest.errors import TunehouseError
-from warehouse.record import process_tree
-from warehouse.record.process_tree import MARKER, ProcessTree
-from warehouse.record.streams import open_streams
+from warehouse.record.process import tree as process_tree
+from warehouse.record.process.streams import open_streams
+from warehouse.record.process.tree import MARKER, ProcessTree
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 # Schedulers ask for a checkpoint with these. They would kill a data loader, so only the command gets them.

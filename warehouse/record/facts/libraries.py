@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
-from warehouse.record.process_tree import MARKER
+from warehouse.record.process.tree import MARKER
 
 _LIBRARIES = (
     "torch transformers trl peft accelerate deepspeed bitsandbytes flash-attn liger-kernel unsloth axolotl "

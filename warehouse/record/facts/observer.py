@@ -9,10 +9,10 @@ from contextlib import suppress
 import psutil
 
 from ingest.vocabulary.recording import RECORD, SAMPLES, Recording
-from warehouse.record import code, libraries, tasks
+from warehouse.record.facts import code, libraries, tasks
+from warehouse.record.facts.gpus.sampler import HEADER, Sampler, open_driver
 from warehouse.record.folder import FolderWriter
-from warehouse.record.gpus.sampler import HEADER, Sampler, open_driver
-from warehouse.record.process_tree import ProcessTree
+from warehouse.record.process.tree import ProcessTree
 
 _DRIVER_SECONDS, _CLOSING_SECONDS = 3, 10
 # These start workers on other nodes, and those start them outside the command's own processes.

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from warehouse.record.folder import read_record, replace_file
-from warehouse.record.process_tree import ProcessTree
+from warehouse.record.process.tree import ProcessTree
 
 # A shell waits at no cost. Its `read` fails only if the recorder dies without a word.
 _WAIT = 'read -r _ || exec "$@"'

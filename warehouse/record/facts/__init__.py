@@ -1,0 +1,1 @@
+"""Learn the facts of a run: its code, libraries, GPUs and place."""

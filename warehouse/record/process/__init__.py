@@ -1,0 +1,1 @@
+"""Start a command, pass on its output and signals, and see it end."""
