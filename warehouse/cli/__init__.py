@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ingest.errors import TunehouseError
-from warehouse.cli import interrupt
+from warehouse.cli import interrupt, memory_limit
 
 # By the user's job: each command, and the module in `commands` that defines it under that name.
 _JOBS = {
@@ -69,6 +69,9 @@ class _Commands(click.Group):
         except OSError as error:
             click.echo(f"{error.filename or 'Error'}: {error.strerror or error}.", err=True)
             ctx.exit(1)
+        except MemoryError:
+            click.echo("Out of memory.", err=True)
+            ctx.exit(memory_limit.ABORTED)
         except (KeyboardInterrupt, RuntimeError) as error:
             # DuckDB reports Ctrl-C as an error of its own.
             if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
@@ -97,6 +100,9 @@ def cli(warehouse: str | None) -> None:
 
 
 def main() -> None:
+    # The user's own program keeps the user's environment and status.
+    if next((word for word in sys.argv if word in COMMANDS), None) not in (None, "run", "shell"):
+        memory_limit.watch()
     # A command is mostly imports, whose objects live to the end: searching them for cycles is wasted time.
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):

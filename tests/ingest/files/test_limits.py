@@ -37,3 +37,19 @@ def test_refusal_under_a_memory_cap(tmp_path, message):
     )
     assert (result.returncode, message in result.stderr) == (1, True), result.stderr
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("mib", "status", "said"), [(1024, 0, "Added 1 run"), (256, 1, "needs more memory")])
+def test_under_a_limit_of_address_space(tmp_path, mib, status, said):
+    (tmp_path / "a.csv").write_bytes(HEADER + b"m,1,5\n")
+    result = subprocess.run(
+        [sys.executable, "-m", "warehouse", "ingest", tmp_path / "a.csv", "--warehouse", tmp_path / "w"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (mib * MIB, mib * MIB)),
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        timeout=300,
+        check=False,
+    )
+    assert (result.returncode, said in result.stdout + result.stderr) == (status, True), result.stderr
