@@ -4,7 +4,7 @@ import errno
 import fcntl
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from ingest.errors import TunehouseError
@@ -13,6 +13,9 @@ from warehouse.store import disk
 
 # Its name also tells `ingest` that the folder is ours, and no input.
 LOCK_FILE = MARKER
+# With these options of NFS and Lustre, a lock holds on its own host only.
+_LOCAL_LOCKS = {"nolock", "local_lock=flock", "local_lock=all", "localflock"}
+_MOUNTS = Path("/proc/self/mounts")
 
 
 @contextmanager
@@ -36,6 +39,36 @@ def writer_lock(root: Path, on_wait: Callable[[str], None] | None) -> Iterator[N
                 f"The file system of {root} has no file locks, so writing there is not safe. "
                 "Keep the warehouse elsewhere, or see docs/sharing.md for the mount options."
             ) from None
-        yield
+        with _kept_from_other_hosts(root) if _has_local_locks(root) else nullcontext():
+            yield
     finally:
         os.close(descriptor)
+
+
+def _has_local_locks(root: Path) -> bool:
+    """By Linux's list of mounts. Asking psutil would cost every write its import."""
+    mounts = map(str.split, _MOUNTS.read_text(errors="replace").splitlines() if _MOUNTS.exists() else [])
+    above = {
+        place: options
+        for _, place, _, options, *_ in mounts
+        if root.is_relative_to(place.replace("\\040", " "))
+    }
+    return not _LOCAL_LOCKS.isdisjoint(above.get(max(above, key=len, default=""), "").split(","))
+
+
+@contextmanager
+def _kept_from_other_hosts(root: Path) -> Iterator[None]:
+    """A link that names the writer's host. One that names this host is left over, since this process has the lock."""
+    link, host = root / f"{LOCK_FILE}-writer", os.uname().nodename
+    try:
+        link.symlink_to(host)
+    except FileExistsError:
+        if (other := os.readlink(link)) != host:
+            raise TunehouseError(
+                f"The host {other} is writing to {root}, whose locks do not reach other hosts. Nothing was changed. "
+                f"Try again later, or if it has crashed, delete {link}."
+            ) from None
+    try:
+        yield
+    finally:
+        link.unlink()

@@ -106,3 +106,20 @@ def test_a_file_that_changes_while_it_is_read(warehouse, tmp_path, monkeypatch, 
         with pytest.raises(TunehouseError, match="changed while it was read"):
             warehouse.ingest(path)
         assert warehouse.history() == []
+
+
+def test_where_locks_are_local_another_hosts_write_refuses_ours(load, warehouse, tmp_path, monkeypatch):
+    (mounts := tmp_path / "mounts").write_text(
+        f"/dev/a / ext4 rw 0 0\nfiler:/x {tmp_path} nfs rw,nolock 0 0\n"
+    )
+    monkeypatch.setattr("warehouse.store.lock._MOUNTS", mounts)
+    with writer_lock(warehouse.path, None):
+        (link,) = warehouse.path.glob(".*-writer")
+        host = link.readlink()
+    link.symlink_to("other-node")
+    with pytest.raises(TunehouseError, match="The host other-node is writing"):
+        load([run()])
+    link.unlink()
+    # As a killed writer on this host leaves it.
+    link.symlink_to(host)
+    assert (load([run()]).added, link.is_symlink()) == ({"runs": 1}, False)
