@@ -18,7 +18,8 @@ from ingest.normalise.rows.keys import keyed
 from ingest.normalise.rows.notes import variant_notes
 from ingest.normalise.rows.private import without_lines, without_private
 from ingest.normalise.rows.set_values import fill
-from ingest.normalise.sheets import normalise, numeric_headers, plan_of
+from ingest.normalise.rows.values import numeric_columns
+from ingest.normalise.sheets import normalise, plan_of
 from ingest.options import Options
 from ingest.readers import readers_for, takes_any_table
 from ingest.readers.not_results import names_a_result
@@ -100,7 +101,7 @@ class Pipeline:
             self._paths[source_id] = document.path
             try:
                 yield from self._read(source_id, document)
-            except UsageError:
+            except (UsageError, MemoryError):
                 raise
             except _UNREADABLE as error:
                 yield Failed(source_id, _as_source_error(error))
@@ -158,7 +159,8 @@ class Pipeline:
                     continue
                 if isinstance(piece, Block) and table is None:
                     plan = plan_of(piece, options)
-                    table = LargeTable(source_id, piece, numeric_headers(piece, plan, options))
+                    numeric = [header for _, header, _ in numeric_columns(plan).values()]
+                    table = LargeTable(source_id, piece, numeric, options)
                     settles_scope &= TABLES[plan.table].apart_by_source
                 group = _Group(options, [(source_id, piece)], table, is_found)
                 running.append(pool.submit(list, self._normalise(group)))
@@ -178,7 +180,7 @@ class Pipeline:
     def _together(self, group: _Group) -> Iterator[Event]:
         try:
             yield from list(self._normalise(group))
-        except UsageError:
+        except (UsageError, MemoryError):
             raise
         except _UNREADABLE as error:
             sources = list(dict.fromkeys(source_id for source_id, _ in group.pieces))

@@ -19,7 +19,7 @@ from ingest.normalise.rows.keys import text_keys
 from ingest.normalise.rows.notes import column_notes
 from ingest.normalise.rows.set_values import fill, overridden, split_given
 from ingest.normalise.rows.shapes import shapes_in
-from ingest.normalise.rows.values import numeric_columns, typed_values, with_job_samples, with_outcome
+from ingest.normalise.rows.values import typed_values, with_job_samples, with_outcome
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import LINE, RAW, SOURCE, Batch, Block, Note, Sheet
 from ingest.schema import TABLES
@@ -155,13 +155,6 @@ def plan_of(block: Block, options: Options) -> ColumnPlan:
     if wide.groups_in(pl.DataFrame(schema=dict.fromkeys(headers, pl.String)), options):
         return ColumnPlan("runs")
     return draft_plan(headers, options, None, _given(Sheet(pl.DataFrame()), options))
-
-
-def numeric_headers(block: Block, plan: ColumnPlan, options: Options) -> list[str]:
-    """The headers of delimited text that mean numbers; none if the decimal mark may be a comma."""
-    if options.decimal == "," or block.separator == ";" or options.extract:
-        return []
-    return [header for _, header, _ in numeric_columns(plan).values()]
 
 
 def _rejects(sheet: Sheet, bad: pl.DataFrame, plan: ColumnPlan) -> pl.DataFrame:

@@ -51,6 +51,16 @@ def has_marks(texts: pl.Series) -> bool:
     return bool(texts.str.contains(r"\d,\d|\.\d+\.").any())
 
 
+def shows_only_commas(texts: pl.Series) -> bool:
+    """Whether some cell can only have a decimal comma, and none only a decimal point.
+
+    >>> shows_only_commas(pl.Series(["1.234", "7,5"])), shows_only_commas(pl.Series(["1.5", "7,5"]))
+    (True, False)
+    """
+    point, comma = DECIMALS
+    return bool(texts.str.contains(rf"{comma}|\.\d{{3}}[.,]").any() and not texts.str.contains(point).any())
+
+
 def parse_numbers(
     sheet: Sheet, columns: Columns, decimal: str | None
 ) -> tuple[dict[str, pl.Series], pl.DataFrame]:

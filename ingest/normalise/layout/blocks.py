@@ -1,14 +1,17 @@
 """Split lines of delimited text into cells. Each row keeps its line's number and text."""
 
 import io
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
-from ingest.normalise.cells.numbers import has_marks
+from ingest.errors import SourceError
+from ingest.normalise.cells.numbers import has_marks, shows_only_commas
 from ingest.normalise.layout.odd_lines import mend, oddly_quoted
+from ingest.options import Options
 from ingest.records import LINE, RAW, SOURCE, Block, Sheet
 
 # Polars pads a short line and cuts a long one. So each line is given one more cell, which is in its place only
@@ -51,25 +54,43 @@ class LargeTable:
     columns to give up.
     """
 
-    def __init__(self, source_id: str, first: Block, numeric: Collection[str]) -> None:
-        """`numeric` has the headers that mean numbers, if `1.234` may be taken as written."""
-        self._source_id, self._numeric, self._plain = source_id, set(numeric), set(numeric)
+    def __init__(self, source_id: str, first: Block, numeric: Collection[str], options: Options) -> None:
+        """`numeric` has the headers that mean numbers."""
+        self._source_id, self._numeric = source_id, set(numeric)
+        takes_points = options.decimal != "," and first.separator != ";"
+        self._plain = set(numeric) if takes_points and not options.extract else set()
+        self._infers_mark = takes_points and not options.decimal
+        self._marks: set[str] = set()
         # A failed try is a wasted parse. Trying stops once it has failed more often than it has worked.
         self._tries = 2
-        if numeric and (sample := b"".join(islice(io.BytesIO(first.data), _SAMPLE_LINES))):
+        if self._plain and (sample := b"".join(islice(io.BytesIO(first.data), _SAMPLE_LINES))):
             self._learn(split_blocks([(source_id, replace(first, data=sample))])[0].cells)
 
     def split(self, block: Block) -> Split:
         tried = self._plain if self._tries > 0 else set()
         if tried and (split := self._typed(block, tried)):
             self._tries += 1
-            return split
-        sheet, bad = split_blocks([(self._source_id, block)])
-        if tried:
-            self._learn(sheet.cells)
-            # Where no cell was to blame, the block's lines are.
-            self._tries -= self._plain == tried
-        return sheet, bad
+        else:
+            split = split_blocks([(self._source_id, block)])
+            if tried:
+                self._learn(split[0].cells)
+                # Where no cell was to blame, the block's lines are.
+                self._tries -= self._plain == tried
+        if self._infers_mark:
+            self._require_one_mark(block, split[0].cells)
+        return split
+
+    def _require_one_mark(self, block: Block, cells: pl.DataFrame) -> None:
+        """Each block infers its own decimal mark, and one that shows no other takes `1.234` as it is written."""
+        if not self._has_marks(cells):
+            self._marks.update("." if re.search(rb"\.\d{3}\b", block.data) else "")
+        elif shows_only_commas(pl.concat(cells[name].cast(pl.String) for name in self._numeric)):
+            self._marks.add(",")
+        if len(self._marks) > 1:
+            raise SourceError(
+                "one part of it has decimal commas, and another only numbers such as 1.234. "
+                "Name the decimal mark: --decimal . or --decimal ,"
+            )
 
     def _learn(self, cells: pl.DataFrame) -> None:
         plain = {name for name in self._plain if _is_numbers(cells[name])}

@@ -5,12 +5,13 @@ import random
 import pytest
 
 from ingest.normalise.layout.blocks import LargeTable
+from ingest.options import Options
 from ingest.records import Block
-from warehouse import Warehouse
+from warehouse import TunehouseError, Warehouse
 
 HEADER = "model,num_gpus,tokens_per_second,step_seconds,run_name"
-RUNS = "SELECT * EXCLUDE (source_id) FROM runs ORDER BY source_line"
-REJECTS = "SELECT source_line, column_name, raw_text FROM rejects ORDER BY source_line"
+RUNS = "FROM runs ORDER BY source_id, source_line"
+REJECTS = "SELECT source_line, column_name, raw_text FROM rejects ORDER BY source_id, source_line"
 ODD_LINES = [
     "",
     "# a note",
@@ -46,25 +47,33 @@ def plain(number):
     return f"m{number % 3},{number % 8 + 1},{1000 + number}.125,{'' if number % 5 else 1.5},r{number}"
 
 
-def both_ways(tmp_path, monkeypatch, lines):
-    (path := tmp_path / "runs.csv").write_text("\n".join([HEADER, *lines]))
-    whole, in_blocks = Warehouse(tmp_path / "whole"), Warehouse(tmp_path / "blocks")
-    whole.ingest(path)
-    monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 1000)
-    in_blocks.ingest(path)
-    return [(each.sql(RUNS).rows(), each.sql(REJECTS).rows()) for each in (whole, in_blocks)]
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("odd", ODD_LINES)
-def test_an_odd_line_in_the_first_block_and_in_a_later_one(tmp_path, monkeypatch, odd):
+def test_an_odd_line_in_the_first_block_and_in_a_later_one(tmp_path, monkeypatch):
     monkeypatch.setattr("ingest.normalise.layout.blocks._SAMPLE_LINES", 5)
-    lines = list(map(plain, range(160)))
-    lines.insert(random.Random(odd).randrange(60, 161), odd)
-    lines.insert(random.Random(odd).randrange(5, 20), odd)
-    whole, in_blocks = both_ways(tmp_path, monkeypatch, lines)
-    assert in_blocks == whole
-    assert len(whole[0]) in (160, 161)
+    (folder := tmp_path / "in").mkdir()
+    for file, odd in enumerate(ODD_LINES):
+        lines = [plain(number) for number in range(80)]
+        lines.insert(random.Random(odd).randrange(50, 81), odd)
+        lines.insert(random.Random(odd).randrange(5, 20), odd)
+        text = "\n".join([HEADER, *lines]).replace("\nm", f"\nfile{file}-m")
+        (folder / f"{file:02}.csv").write_text(text)
+    whole, in_blocks = Warehouse(tmp_path / "whole"), Warehouse(tmp_path / "blocks")
+    whole.ingest(folder)
+    monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 800)
+    in_blocks.ingest(folder)
+    for table in (RUNS, REJECTS):
+        assert in_blocks.sql(table).rows() == whole.sql(table).rows()
+    counts = whole.sql("SELECT rows_loaded FROM sources")["rows_loaded"]
+    assert (len(counts), set(counts)) == (len(ODD_LINES), {80, 81})
+
+
+def test_blocks_that_would_differ_in_their_decimal_mark_need_it_named(load, warehouse, monkeypatch):
+    monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 1000)
+    text = "\n".join([HEADER, *(f"m,1,{n + 1}.250,2,r{n}" for n in range(150)), 'm,1,9.500,"1,5",last'])
+    with pytest.raises(TunehouseError, match="Name the decimal mark"):
+        load(text)
+    load(text, decimal=",")
+    assert warehouse.sql("SELECT min(tokens_per_second), count(*) FROM runs").rows() == [(1250, 151)]
 
 
 @pytest.mark.slow
@@ -81,7 +90,7 @@ def test_a_point_is_no_decimal_mark_beside_decimal_commas(load, warehouse, monke
 def parsed_directly(*blocks):
     """For each block of a file, the columns that came as numbers."""
     blocks = [Block(("a", "b"), ",", data, 2) for data in blocks]
-    table = LargeTable("source", blocks[0], ["a", "b"])
+    table = LargeTable("source", blocks[0], ["a", "b"], Options())
     sheets = [table.split(block)[0] for block in blocks]
     return ["".join(name for name in "ab" if sheet.cells[name].dtype.is_float()) for sheet in sheets]
 
