@@ -152,6 +152,23 @@ def _without_named(text: str) -> str:
     return "".join([*parts, text[done:]])
 
 
+def redacted_paths(paths: list[str]) -> dict[str, str]:
+    """Those that hold a secret, each as it may be shown. Settings name folders, so a value must look random.
+
+    >>> redacted_paths(["/out/api_key=" + "a1" * 10 + ",lr=3/log", "/out/token=word/log"])
+    {'/out/api_key=a1a1a1a1a1a1a1a1a1a1,lr=3/log': '/out/api_key=[withheld],lr=3/log'}
+    """
+
+    def hidden(pair: re.Match[str]) -> str:
+        return (
+            f"{pair[1]}={WITHHELD}" if is_secret(pair[1], pair[2]) and _RANDOM.fullmatch(pair[2]) else pair[0]
+        )
+
+    suspects = paths if "=" in (text := "\n".join(paths)) or redacted(text) != text else []
+    shown = (re.sub(r"([\w.-]+)=([^/,]+)", hidden, re.sub(TOKEN, _withheld, path)) for path in suspects)
+    return {path: safe for path, safe in zip(suspects, shown, strict=True) if safe != path}
+
+
 def redacted_map(values: Mapping[str, Any]) -> dict[str, Any]:
     """A config or a map of settings, less its private entries: they decide no run's speed.
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from ingest.errors import TunehouseError, UsageError
 from ingest.records import conform
+from ingest.vocabulary.redaction import redacted
 from warehouse.store.draft import now
 from warehouse.text.counting import counted
 from warehouse.write.transaction import Notify, commit, drafting, require_written, writing
@@ -18,7 +19,7 @@ def accept(root: Path, slowdowns: Sequence[Mapping[str, Any]], reason: str, noti
     """Each of `slowdowns` has columns of `acceptances`."""
     if not reason.strip():
         raise UsageError("Give a reason for accepting the slow-down.")
-    given = {"reason": reason, "accepted_at": now()}
+    given = {"reason": redacted(reason), "accepted_at": now()}
     rows = [{name: _stored(value) for name, value in slowdown.items()} | given for slowdown in slowdowns]
     require_written(root)
     with writing(root, notify) as base, drafting(base) as draft:

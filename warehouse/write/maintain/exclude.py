@@ -6,6 +6,7 @@ import polars as pl
 
 from ingest.errors import TunehouseError, UsageError
 from ingest.records import conform
+from ingest.vocabulary.redaction import redacted
 from warehouse.engine.session import Session
 from warehouse.store.draft import now
 from warehouse.text.counting import counted
@@ -29,7 +30,7 @@ def exclude(root: Path, run_ids: list[str], reason: str | None, notify: Notify) 
             raise TunehouseError(f'There is no run_id "{min(unknown)}" in {view}. Nothing was changed.')
         rows = draft.read("exclusions").filter(~pl.col("run_id").is_in(run_ids))
         if reason is not None:
-            new = pl.DataFrame({"run_id": run_ids, "reason": reason, "excluded_at": now()})
+            new = pl.DataFrame({"run_id": run_ids, "reason": redacted(reason), "excluded_at": now()})
             rows = pl.concat([rows, conform(new, "exclusions")])
         draft.rewrite("exclusions", draft.parts("exclusions"), rows)
         commit(draft, f"{'include' if reason is None else 'exclude'} {counted(len(run_ids), 'run')}", notify)
