@@ -172,9 +172,9 @@ def keep_sources(draft: Draft, source_ids: Collection[str]) -> tuple[Counter[str
 
 
 def drop_rows(draft: Draft, table: str, are_chosen: pl.Expr) -> None:
-    """Take rows out of a table that has no keys, by their `source_id`."""
+    """Take rows out of a table that has no keys."""
     for part in list(draft.parts(table)):
-        if draft.read(table, ["source_id"], [part]).select(are_chosen.any()).item():
+        if draft.read(table, list(set(are_chosen.meta.root_names())), [part]).select(are_chosen.any()).item():
             draft.rewrite(table, [part], draft.read(table, parts=[part]).filter(~are_chosen))
 
 

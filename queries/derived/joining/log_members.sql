@@ -60,7 +60,6 @@ SELECT
     -- The run's folder, if the trainer wrote the file there.
     CASE WHEN levels_up IS NOT NULL AND log_form <> 'recording' THEN array_to_string(parts[:-2 - levels_up], '/') END AS folder,
     array_to_string(parts[:-2], '/') AS directory,
-    regexp_replace(path, '[.](out|err|log|txt|stdout|stderr)([.](gz|zst|bz2))?$', '') AS stem,
     covers,
     part_of,
     tracker_id,

@@ -1,5 +1,5 @@
 -- The rows of tables that describe a logged run, as a sweep's script writes them. They give it facts, and are no runs.
--- needs: trainer_logs
+-- needs: trainer_logs and runs
 WITH readings AS MATERIALIZED (
     SELECT
         log.row_key AS log_key,

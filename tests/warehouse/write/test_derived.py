@@ -14,4 +14,4 @@ def made_from(name):
 @pytest.mark.parametrize("name", DERIVED)
 def test_a_table_needs_only_what_it_reads(name):
     """A misspelt name would keep the table empty for good."""
-    assert set(needs(DERIVED[name])) <= made_from(name)
+    assert {table for tables in needs(DERIVED[name]) for table in tables} <= made_from(name)

@@ -6,6 +6,7 @@ A row of a table has its id in it. For a run that is joined from files, the tabl
 import polars as pl
 
 from warehouse.engine.session import Session
+from warehouse.store.claims import drop_rows
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
 from warehouse.text.counting import counted
@@ -13,14 +14,11 @@ from warehouse.text.counting import counted
 LAPSED = "SELECT run_id FROM stored.exclusions WHERE run_id NOT IN (SELECT run_id FROM _runs) ORDER BY run_id"
 
 
-def remember_runs(draft: Draft) -> None:
-    """Note the runs as they are, for the next joining to build on."""
-    if draft.parts("log_members"):
-        members = draft.read("log_members", ["run_id", "log_key", "is_latest", "is_superseded"])
-        rows = members.select(
-            "run_id", "log_key", pl.col("is_latest") | pl.col("is_superseded").fill_null(False)
-        )
-        draft.rewrite("run_ids", draft.parts("run_ids"), rows)
+def remember_runs(draft: Draft, members: pl.DataFrame, keys: pl.Series) -> None:
+    """Note the runs that are about to be joined again as they are, for that joining to build on."""
+    drop_rows(draft, "run_ids", pl.col("log_key").is_in(keys.implode()))
+    is_latest = pl.col("is_latest") | pl.col("is_superseded").fill_null(False)
+    draft.add("run_ids", members.select("run_id", "log_key", is_latest))
 
 
 def follow_merges(draft: Draft) -> None:

@@ -21,8 +21,8 @@ from warehouse.write.resolve.joining.rules import joined
 FOREIGN = "+"
 
 
-def members(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `log_members`."""
+def members(rows: pl.DataFrame, taken: set[str]) -> pl.DataFrame:
+    """The rows of `log_members`. A new run gets none of the ids that are `taken`."""
     rows = rows.sort("path", "last_read", "source_line", "last_chain")
     readings = [Reading(*row) for row in rows[[field.name for field in fields(Reading)[:-2]]].iter_rows()]
     # Only damage leaves a run's reading neither on disk nor in an earlier run.
@@ -38,13 +38,15 @@ def members(rows: pl.DataFrame) -> pl.DataFrame:
         for run_id in reading.earlier_ids:
             earlier[run_id].append(reading)
     runs, heirs = with_past(runs, earlier)
-    ids = _ids(runs, earlier, heirs)
+    ids = _ids(runs, earlier, heirs, taken.union(earlier))
     return pl.DataFrame(
         [row | {"run_id": ids[run]} for run in runs for row in roles(run)], polars_schema("log_members")
     )
 
 
-def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, Group]) -> dict[Group, str]:
+def _ids(
+    runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, Group], used: set[str]
+) -> dict[Group, str]:
     """An id goes to the run that has most of what it had. Of several, a run keeps the oldest."""
     shares: dict[str, Counter[Group]] = defaultdict(Counter)
     for run in runs:
@@ -53,7 +55,6 @@ def _ids(runs: list[Group], earlier: dict[str, list[Reading]], heirs: dict[str, 
                 shares[run_id][run] += 1 + reading.n_records
     heirs = {run_id: share.most_common(1)[0][0] for run_id, share in shares.items()} | heirs
     ids: dict[Group, str] = {}
-    used = set(earlier)
     for old in sorted(
         heirs, key=lambda old: (FOREIGN in old, min(reading.ingested for reading in earlier[old]), old)
     ):

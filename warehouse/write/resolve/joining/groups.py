@@ -1,6 +1,7 @@
 """A reading, and a group of readings that are taken for one run."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,14 @@ FAILURES = ("out_of_memory", "host_out_of_memory", "crash")
 CONSOLE, RECORDING = "console", "recording"
 # Files whose times of modification are this close may have been written, or copied, together.
 SITTING_SECONDS = 60
+
+
+def stem_of(path: str) -> str:
+    """
+    >>> stem_of("logs/train.1.err.gz")
+    'logs/train.1'
+    """
+    return re.sub(r"\.(out|err|log|txt|stdout|stderr)(\.(gz|zst|bz2))?$", "", path)
 
 
 @dataclass(eq=False)
@@ -36,7 +45,6 @@ class Reading:
     is_only_run: bool
     folder: str | None
     directory: str
-    stem: str
     covers: str | None
     part_of: int | None
     tracker_id: str | None
@@ -71,6 +79,10 @@ class Reading:
     is_latest: bool = True
     # The rank that wrote it, once it is known to be one of several.
     rank: str | None = None
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.path)
 
     def continues(self, earlier: "Reading") -> bool:
         """Whether it holds all that the other says."""

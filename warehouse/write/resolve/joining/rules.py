@@ -28,6 +28,11 @@ _RANK = re.compile(
 )
 
 
+def launch_of(path: str) -> list[str]:
+    """What the paths of the logs of one launch begin with."""
+    return [found[1] for pattern in (_TORCHRUN, _RANK) if (found := pattern.fullmatch(path))]
+
+
 def _logs(groups: list[Group]) -> list[tuple[Reading, int, Group]]:
     """The readings of consoles, each with its place among the runs of its file, counted from the last."""
     logs = [(reading, group) for group in groups for reading in group.readings if reading.form == CONSOLE]
