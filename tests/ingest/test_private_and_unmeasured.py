@@ -51,7 +51,9 @@ def loaded(tmp_path_factory):
     write_rows(tree / "latency.csv", [{"model": "g", "ttft_ms": 9, "tokens_per_second": 85}])
     write_rows(tree / "inference.csv", [{"model": "g", "gpu": "L4", "tokens_per_second": 85}])
     warehouse = Warehouse(folder / "warehouse")
-    return warehouse, warehouse.ingest(tree, tree / "page.md", set={"wandb_key": "opensesame"})
+    result = warehouse.ingest(tree, tree / "page.md", set={"wandb_key": "opensesame"})
+    warehouse.exclude(warehouse.sql("SELECT min(run_id) FROM runs").item(), reason=f"It ran with {HUB}")
+    return warehouse, result
 
 
 @pytest.mark.slow
@@ -60,6 +62,20 @@ def test_no_format_brings_a_secret_into_the_store_or_a_message(loaded):
     assert files_that_hold(warehouse.path, "opensesame") == []
     assert "opensesame" not in "".join([*result.note_lines(True), *result.problem_lines()])
     assert (result.rows_rejected, result.failed) == (7, {})
+
+
+def test_a_file_whose_path_holds_a_secret_is_refused(warehouse, tmp_path):
+    for name in ("token=word", f"hub={HUB},lr=1", "api_key=opensesame1opensesame2"):
+        (tmp_path / "in" / name).mkdir(parents=True)
+        write_rows(tmp_path / "in" / name / "runs.csv", [run()])
+    result = warehouse.ingest(tmp_path / "in", tmp_path / f"in/hub={HUB},lr=1")
+    assert [file.path for file in result.files] == [str(tmp_path / "in/token=word/runs.csv")]
+    assert sorted(path.removeprefix(f"{tmp_path}/in/") for path in result.failed) == [
+        "api_key=[withheld]/runs.csv",
+        "hub=[withheld],lr=1",
+        "hub=[withheld],lr=1/runs.csv",
+    ]
+    assert files_that_hold(warehouse.path, "opensesame") == []
 
 
 def test_the_runs_and_their_other_settings_stay(loaded):

@@ -12,6 +12,7 @@ from ingest.files.foreign import foreign_by_name
 from ingest.files.option_files import OptionFiles
 from ingest.options import NO_OPTIONS, Options
 from ingest.version import reader_version
+from ingest.vocabulary.redaction import redacted_paths
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState, KnownFile, signature
 from warehouse.store.unread import Unread
@@ -171,7 +172,21 @@ def _discovered(
         except SourceError as error:
             advice = " Its rows stay. To drop them too: tunehouse remove PATH" if is_remembered else ""
             errors[name] = SourceError(f"{error}{advice}")
-    return found, warehouses, errors
+    # A path is stored as it is, or its file could not be found again.
+    secret = redacted_paths([*names, *(source.path for sources in found.values() for source in sources)])
+    errors |= dict.fromkeys(
+        secret.values(), SourceError("its path holds a secret, which would be stored. Rename it.")
+    )
+    found = {
+        name: [source for source in sources if source.path not in secret]
+        for name, sources in found.items()
+        if name not in secret
+    }
+    return (
+        {name: sources for name, sources in found.items() if sources},
+        {name: snapshot for name, snapshot in warehouses.items() if name not in secret},
+        {name: error for name, error in errors.items() if name not in secret},
+    )
 
 
 def _with_flags(found: dict[str, list[Input]], flags: dict[str, Options]) -> list[tuple[Input, Options]]:
