@@ -90,6 +90,18 @@ def _candidates(file: Reading, index: Index, is_alone: bool) -> list[Group]:
         in_checkpoint = file.folder != file.directory and index.get(("checkpoint", file.directory))
         above = file.origin == "recorded" and index.get(("output folder", file.folder.rpartition("/")[0]))
         return in_checkpoint or index.get(("folder", file.folder)) or above or []
+    if file.form == "bar":
+        # Standard error may also have the bar of other work, which took another time.
+        return [
+            run
+            for run in index.get(("stem", file.stem), [])
+            if run.frameworks == {file.framework}
+            and all(
+                reading.runtime / 2 - 60 <= file.timed_ticks <= 1.01 * reading.runtime + 1
+                for reading in run.finished
+                if reading.runtime
+            )
+        ]
     if file.form == CONSOLE and (streams := index.get(("stem", file.stem))):
         # The header of a run that has since logged steps in this file describes no other.
         return [run for run in streams if all(reading.path != file.path for reading in run.readings)]

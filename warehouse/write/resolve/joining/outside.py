@@ -1,5 +1,6 @@
 """The rules for logs and trackers' records, which lie in no run's folder."""
 
+import re
 from collections.abc import Callable
 from itertools import product
 
@@ -15,6 +16,8 @@ from warehouse.write.resolve.joining.matching import (
     sought_names,
     upwards,
 )
+
+TABLE = r"(?i)\.(jsonl|ndjson|csv|tsv)(\.\w+)?$"
 
 
 def _is_near(one: Group, other: Group) -> bool:
@@ -129,6 +132,25 @@ def only_folder_without_log(groups: list[Group]) -> None:
     join(groups, _above, _started_in, fits, is_header, is_sure=False)
 
 
+def table_of_steps(groups: list[Group]) -> None:
+    """A loop may print its steps and save them too, at another interval."""
+
+    def is_table(group: Group) -> bool:
+        return all(reading.form == CONSOLE and re.search(TABLE, reading.path) for reading in group.readings)
+
+    def fits(table: Group, run: Group) -> bool:
+        # The runs of a sweep, each in its folder, have one length and may have one first loss.
+        is_beside = not set(table.directories).isdisjoint(run.directories)
+        is_alike = any(conflicts.opens_alike(a, b) for a, b in product(table.latest, run.latest))
+        ends_alike = 0 < 0.95 * run.last_step <= table.last_step <= 1.05 * run.last_step
+        return not is_table(run) and (is_alike or (is_beside and ends_alike))
+
+    def places(group: Group) -> list[str]:
+        return [place for directory in group.directories for place in upwards(directory, 1)]
+
+    join(groups, places, fits=fits, seeks=is_table, is_sure=False)
+
+
 RULES = (
     written_while_recorded,
     same_runtime_nearby,
@@ -139,4 +161,5 @@ RULES = (
     same_first_loss,
     same_last_step,
     only_folder_without_log,
+    table_of_steps,
 )

@@ -12,6 +12,7 @@ from ingest.vocabulary.folder_names import folder_keys, project_of
 from warehouse.store.draft import Draft
 from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, stem_of
 from warehouse.write.resolve.joining.matching import upwards
+from warehouse.write.resolve.joining.outside import TABLE
 from warehouse.write.resolve.joining.rules import launch_of
 
 _COLUMNS = [
@@ -51,13 +52,15 @@ def _changed(draft: Draft, table: str) -> pl.DataFrame:
 
 
 def _places(readings: pl.DataFrame) -> pl.Series:
-    """A run's folder, or else the folder that training was started in."""
-    parts, is_in_folder = (
-        _PATH.str.split("/"),
-        pl.col("levels_up").is_not_null() & (pl.col("log_form") != RECORDING),
+    """A run's folder, or else the folder that training was started in. A table of steps may be in one beside that."""
+    parts, form, levels = _PATH.str.split("/"), pl.col("log_form"), pl.col("levels_up")
+    is_in_folder, is_table = (
+        levels.is_not_null() & (form != RECORDING),
+        (form == CONSOLE) & _PATH.str.contains(TABLE),
     )
-    depth = parts.list.len().cast(pl.Int64) - 1 - pl.when(is_in_folder).then("levels_up").otherwise(0)
-    rows = readings.select(place=parts.list.head(depth.clip(0)).list.join("/"), is_in_folder=is_in_folder)
+    above = pl.when(is_in_folder).then(levels).otherwise(0) + is_table.fill_null(False)
+    place = parts.list.head((parts.list.len() - 1 - above).clip(0)).list.join("/")
+    rows = readings.select(place=place, is_in_folder=is_in_folder)
     projects = {folder: project_of(folder) for folder in rows.remove("is_in_folder")["place"].unique()}
     return rows.select(pl.when("is_in_folder").then(_PLACE).otherwise(_PLACE.replace(projects))).to_series()
 
