@@ -25,6 +25,8 @@ _ORDER = (
     "training.nvidia_smi",
     "training.console.reader",
     "training.any_loop.reader",
+    "training.any_loop.tables",
+    "training.error_stream",
     "tables.ado_export",
 )
 # These take any text that is laid out like a table.

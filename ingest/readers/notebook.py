@@ -115,7 +115,17 @@ def _as_console(widget: re.Match[str], page: str, is_resumed: bool) -> str:
             # It was stopped early, and shows its last step.
             done = shown
     lines = ["", "***** Running training *****", f"Total optimization steps = {total}"]
-    lines.append(FACTS + json.dumps({"last_step": done}))
+    lines.append(
+        FACTS
+        + json.dumps(
+            {
+                "last_step": done,
+                "n_evaluations": len(re.findall(r"<tr>\s*<td>", page))
+                if "<th>Validation Loss" in page
+                else None,
+            }
+        )
+    )
     if is_resumed:
         lines.append(f"Continuing training from global step {max((first or 1) - 1, 1)}")
     if first and elapsed >= _FEWEST_SECONDS and done > first:

@@ -30,11 +30,16 @@ _GROUPED = ("num_key_value_heads",)
 _SIZED = (*_GROUPED, "head_dim")
 _FAMILIES = {
     **dict.fromkeys(["llama", "granite", "granitemoe", "granitemoehybrid", "phi3", "olmo2"], _Family()),
-    **dict.fromkeys(["deepseek_v2", "deepseek_v3", "kimi_k2"], _Family()),
+    **dict.fromkeys(
+        ["deepseek_v2", "deepseek_v3", "kimi_k2", "internlm2", "baichuan", "stablelm"], _Family()
+    ),
     **dict.fromkeys(["llama4_text", "mistral", "mixtral"], _Family(needs=_GROUPED)),
     **dict.fromkeys(["qwen2", "qwen2_moe", "qwen3_moe"], _Family(needs=_GROUPED)),
     **dict.fromkeys(["gpt2", "gpt_bigcode", "mpt"], _Family(2, is_tied=True, learns_positions=True)),
     **dict.fromkeys(["nemotron", "gpt_neox"], _Family(mlp_matrices=2)),
+    "phi": _Family(mlp_matrices=2, norms=1),
+    "starcoder2": _Family(mlp_matrices=2, is_tied=True, needs=_GROUPED),
+    "smollm3": _Family(is_tied=True, needs=_GROUPED),
     "qwen3": _Family(needs=_SIZED),
     "gpt_oss": _Family(full_attention_every=2, needs=_SIZED),
     "gemma": _Family(is_tied=True, needs=_SIZED),

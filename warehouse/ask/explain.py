@@ -27,7 +27,9 @@ _RUN = """
     SELECT
         metrics.*, runs.tokens_per_second IS NOT NULL AS has_job_rate, files.path,
         log.run_id IS NOT NULL AS is_logged, log.logs_totals, log.token_factor, log.total_flos, log.step_flos,
-        rates.evaluation_seconds, CAST(metrics.extra['flos_parameters'] AS BIGINT) AS flos_parameters
+        CASE WHEN metrics.rate_basis = 'whole run' THEN log.evaluation_seconds ELSE rates.evaluation_seconds END
+            AS evaluation_seconds,
+        CAST(metrics.extra['flos_parameters'] AS BIGINT) AS flos_parameters
     FROM run_metrics AS metrics
     INNER JOIN runs ON metrics.run_id = runs.run_id
     LEFT JOIN sources AS files ON metrics.source_id = files.source_id
@@ -80,7 +82,7 @@ def _outcome(run: Row) -> str:
 def _arithmetic(run: Row) -> list[str]:
     seconds, samples, batch = run["step_seconds"], run["samples_per_second"], run["global_batch_size"]
     lines = [_timing(run)]
-    if run["evaluation_seconds"] and run["rate_basis"] == "steady state":
+    if run["evaluation_seconds"] and run["rate_basis"]:
         lines.append(f"That leaves out {_number(run['evaluation_seconds'])} s of evaluation.")
     if seconds and samples and batch and abs(samples * seconds / batch - 1) < 0.005:
         lines.append(f"{batch:,} samples a step ÷ {_number(seconds)} s = {_number(samples)} samples/s.")
@@ -130,14 +132,14 @@ def _token_rate(run: Row) -> str:
             return f"It has no token rate: no file counts its tokens or gives its {' or '.join(unknown)}."
         return "No file gives its speed."
     result = f"{_number(rate)} tokens/s"
-    if basis != "stated" and run["seq_len"]:
+    if basis in ("nominal", "packed") and run["seq_len"]:
         limit = ", at most: samples may be shorter" if basis == "nominal" else ""
         unit = "sequences" if rate > 1.5 * (run["samples_per_second"] or rate) * run["seq_len"] else "samples"
         return f"{_number(rate / run['seq_len'])} {unit}/s × {run['seq_len']:,} tokens = {result} ({basis}{limit})."
     if not run["has_job_rate"]:
         return f"The stated rate per GPU × the GPUs = {result}."
     if run["rate_basis"] == "whole run" and run["num_tokens"]:
-        return f"{run['num_tokens']:,} tokens ÷ {_number(run['runtime_seconds'])} s = {result}."
+        return f"{run['num_tokens']:,} tokens ÷ {_number(run['num_tokens'] / rate)} s = {result}."
     if run["logs_totals"] and seconds:
         return f"{_number(rate * seconds)} counted tokens a step ÷ {_number(seconds)} s = {result}."
     return f"The source's own figures give {result}."

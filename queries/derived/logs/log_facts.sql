@@ -6,12 +6,13 @@ WITH merged AS MATERIALIZED (
         -- `arg_min` passes over NULLs: each value is that of the first statement that has one.
         arg_min(COLUMNS(* EXCLUDE (
             run_id, origin, path, precedence, settings, extra, settings_json, extra_json, problem, measured_at,
-            peak_memory_gib, gpu_memory_peak_pct, gpu_power_avg_watts, gpu_compute_avg_pct, failure_reason, dtype
+            peak_memory_gib, gpu_memory_peak_pct, gpu_power_avg_watts, gpu_compute_avg_pct, failure_reason, dtype, summed_loss
         )), precedence),
         -- A wrapper that computes in FP8 leaves the trainer inside it at bf16.
         arg_min(dtype, (origin <> 'override', dtype <> 'fp8' OR origin NOT IN ('recorded', 'config'), precedence)) AS dtype,
         arg_min(measured_at, (origin <> 'override', origin = 'set', measured_at)) AS measured_at,
         arg_min(failure_reason, precedence) FILTER (WHERE origin IN ('override', 'set')) AS failure_reason,
+        max(summed_loss) AS summed_loss,
         string_agg(DISTINCT problem, '; ' ORDER BY problem) AS problem,
         arg_min(origin, precedence) FILTER (WHERE method IS NOT NULL) AS method_origin,
         arg_min(origin, precedence) FILTER (WHERE framework IS NOT NULL) = 'override' AS is_framework_given,
@@ -67,6 +68,7 @@ files AS (
         any_value(failure_reason) FILTER (WHERE gives_ending) AS cause,
         arg_min(string_split(path, '/')[-2 - levels_up], precedence) FILTER (WHERE is_evidence) AS folder_name,
         bool_or(begins_late) AS begins_late,
+        bool_or(resumed_keys IS NOT NULL AND origin = 'recorded') AS names_checkpoint,
         bool_or(log_form IN ('wandb', 'mlflow')) AS would_show_end,
         max(last_step) AS last_step
     FROM stored.log_members AS members
@@ -104,6 +106,10 @@ SELECT
         CASE WHEN is_framework_given THEN merged.framework ELSE coalesce(wrapper, merged.framework) END AS framework,
         CASE WHEN wrapper IS NULL THEN inner_version ELSE outer_version END AS framework_version,
         coalesce(merged.dtype, default_dtype) AS dtype,
+        -- Before version 5, Trainer divides the last session's loss by all steps, so it is less than a checkpoint shows.
+        coalesce(
+            is_resumed, nullif(files.names_checkpoint OR mean_loss * greatest(planned_steps, total_steps_run) < 0.98 * summed_loss, false)
+        ) AS is_resumed,
         coalesce(
             seq_len, CASE WHEN coalesce(settings.settings ->> 'packing', settings.settings ->> 'stage') IS NOT NULL THEN max_length END
         ) AS seq_len,
@@ -112,7 +118,7 @@ SELECT
     ),
     settings.settings,
     extras.extra,
-    files.* EXCLUDE (run_id, main, cause, folder_name),
+    files.* EXCLUDE (run_id, main, cause, folder_name, names_checkpoint),
     files.main.file AS path,
     files.main.id AS source_id,
     files.main.line AS source_line,
@@ -132,7 +138,9 @@ SELECT
         WHEN (settings.settings ->> 'sequence_parallel') = 'ulysses' THEN 1
         WHEN wrapper IN ('axolotl', 'ms-swift') OR inner_release < list_value(5, 3) THEN cp_size
         WHEN inner_release IS NOT NULL THEN 1
-    END AS token_factor
+    END
+    -- MaxText counts one of a sample's two sequences.
+    * CASE WHEN merged.framework = 'maxtext' AND (settings.settings ->> 'stage') = 'dpo' THEN 2 ELSE 1 END AS token_factor
 FROM merged
 INNER JOIN files ON merged.run_id = files.run_id
 INNER JOIN stored.log_gpus AS gpus ON merged.run_id = gpus.run_id

@@ -31,6 +31,8 @@ WITH sized AS (
         min(logged_at) FILTER (WHERE step_place = 1) AS first_logged_at,
         sum(coalesce(seconds_since + coalesce(evaluation_seconds, 0), logged_seconds * steps_done)) AS stepping_seconds,
         sum(evaluation_seconds) AS evaluation_seconds,
+        min(step - steps_since) FILTER (WHERE NOT is_warmup AND seconds_since IS NOT NULL) AS first_timed_step,
+        max(step) FILTER (WHERE seconds_since IS NOT NULL) AS last_timed_step,
         max(logged_memory_gib) AS memory_gib,
         count(*) FILTER (WHERE NOT isfinite(logged_loss)) AS n_bad_losses,
         min(step) FILTER (WHERE NOT isfinite(logged_loss)) AS first_bad_step,
@@ -40,9 +42,24 @@ WITH sized AS (
     GROUP BY run_id, step_size
 ),
 
+-- Where the file of the steps does not time the evaluations between them, another file may.
+evaluated AS (
+    SELECT sized.run_id, step_size, sum(evaluation[2]) AS seconds
+    FROM sized
+    INNER JOIN (
+        SELECT run_id, unnest(CAST(evaluations AS DOUBLE[][])) AS evaluation FROM stored.log_facts WHERE logs_totals
+    ) AS facts ON sized.run_id = facts.run_id
+    WHERE evaluation_seconds IS NULL AND evaluation[1] >= first_timed_step AND evaluation[1] < last_timed_step
+    GROUP BY ALL
+    HAVING seconds < any_value(numbered_seconds)
+),
+
 counted AS (
     SELECT
-        sized.*,
+        sized.* REPLACE (
+            coalesce(sized.evaluation_seconds, evaluated.seconds) AS evaluation_seconds,
+            token_seconds - coalesce(evaluated.seconds, 0) AS token_seconds
+        ),
         -- Steps without numbers are logged at one interval. The epoch has two decimals, which may be enough to tell it.
         coalesce(
             numbered_steps,
@@ -52,7 +69,7 @@ counted AS (
                 ELSE facts.logging_steps
             END, 0)
         ) AS total_steps,
-        coalesce(numbered_seconds, epoch_seconds) AS total_seconds,
+        coalesce(numbered_seconds - coalesce(evaluated.seconds, 0), epoch_seconds) AS total_seconds,
         coalesce(total_steps > 0 AND total_seconds >= tick * CASE
             WHEN median_seconds IS NULL THEN 20 WHEN facts.logs_totals THEN 100
         END, false) AS is_summed,
@@ -68,6 +85,7 @@ counted AS (
         coalesce(settled_factor, CASE WHEN facts.num_gpus IS NULL THEN 1 END) AS scope_factor
     FROM sized
     INNER JOIN stored.log_facts AS facts USING (run_id)
+    LEFT JOIN evaluated USING (run_id, step_size)
 )
 
 SELECT

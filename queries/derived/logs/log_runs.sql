@@ -36,11 +36,17 @@ joined AS (
             CASE WHEN rated_steps - facts.last_step <= rated_error THEN nullif(facts.last_step, 0) END,
             CASE WHEN abs(rated_steps - facts.planned_steps) <= rated_error THEN facts.planned_steps END
         ) AS whole_steps,
-        -- torchtune counts only the tokens that have a label. A pack is full, so there the batch says more.
-        facts.framework = 'torchtune' AND rates.device_rate * rates.step_seconds * coalesce(facts.tp_size, 1) * coalesce(facts.cp_size, 1)
-        < 0.9 * facts.micro_batch_size * facts.grad_accum * facts.seq_len AND facts.settings['packing'] = 'true' AS counts_too_few,
+        -- torchtune counts only the tokens that have a label, which are all only if no prompt is masked.
+        facts.framework = 'torchtune' AND facts.extra['train_on_input'] IS DISTINCT FROM 'true' AND coalesce(
+            rates.device_rate * rates.step_seconds * coalesce(facts.tp_size, 1) * coalesce(facts.cp_size, 1)
+            < 0.9 * facts.micro_batch_size * facts.grad_accum * facts.seq_len,
+            facts.micro_batch_size IS NOT NULL
+        ) AS counts_too_few,
+        -- The share of the runtime that did not go to evaluations.
+        coalesce(1 - CASE WHEN facts.evaluation_seconds < facts.runtime_seconds THEN facts.evaluation_seconds / facts.runtime_seconds END, 1)
+            AS training_share,
         flos.parameters,
-        flos.is_sharded,
+        flos.may_be_sharded,
         rates.run_id IS NOT NULL OR facts.last_step IS NOT NULL AS has_stepped,
         'step ' || facts.last_step || coalesce(' of ' || facts.planned_steps, '') AS step_reached,
         CASE
@@ -95,19 +101,22 @@ with_flos AS (
         END AS unchecked_flos,
         coalesce(fact.step_flos / step_samples, fact.total_flos / (whole_sample_rate * whole_seconds)) / unchecked_flos
         / {{ sequences_per_sample(json=fact.settings_json) }} AS sample_tokens,
-        -- A count of one shard would be too low by the number of GPUs.
-        is_sharded <> 'no' AND coalesce(sample_tokens * fact.num_gpus <= 1.02 * fact.seq_len, true) AS may_be_shard,
         CASE
             WHEN sample_tokens >= CASE WHEN fact.settings['packing'] = 'true' THEN coalesce(0.8 * fact.seq_len, 16) ELSE 16 END
-                AND coalesce(sample_tokens <= 1.05 * fact.seq_len, true) AND NOT (may_be_shard AND is_sharded = 'yes')
+                AND coalesce(sample_tokens <= 1.05 * fact.seq_len, true)
                 THEN unchecked_flos
-        END AS token_flos
+        END AS checked_flos,
+        -- A count of one shard would be too low by the number of GPUs, and no whole number of tokens.
+        may_be_sharded AND coalesce(sample_tokens * fact.num_gpus <= 1.02 * fact.seq_len, true) AND NOT (
+            fact.settings['fsdp'] IS NULL AND coalesce(fact.total_flos, fact.step_flos) / unchecked_flos % 1 = 0
+        ) AS may_be_shard
     FROM with_samples
 ),
 
 with_rates AS (
     SELECT
         *,
+        CASE WHEN NOT may_be_shard THEN checked_flos END AS token_flos,
         coalesce(fact.num_tokens * fact.token_factor, fact.total_flos / token_flos) AS whole_tokens,
         coalesce(fact.counted_step_tokens * fact.token_factor, rate.step_tokens, fact.step_flos / token_flos)
             AS mean_step_tokens,
@@ -117,13 +126,13 @@ with_rates AS (
             mean_step_tokens / rate.step_seconds
         ) AS steady_token_rate,
         CASE
-            WHEN steady_token_rate IS NULL THEN coalesce(whole_tokens, mean_step_tokens * whole_steps) / whole_seconds
+            WHEN steady_token_rate IS NULL THEN coalesce(whole_tokens, mean_step_tokens * whole_steps) / whole_seconds / training_share
         END AS whole_token_rate,
         CASE
             WHEN NOT is_steady THEN coalesce(
                 whole_seconds / whole_steps,
                 CASE WHEN whole_sample_rate IS NOT NULL AND rated_error < 0.01 * rated_steps THEN whole_seconds / rated_steps END
-            )
+            ) * training_share
         END AS whole_step_seconds,
         coalesce(whole_token_rate, whole_step_seconds, CASE WHEN NOT is_steady THEN whole_sample_rate END) IS NOT NULL AS is_whole
     FROM with_flos
@@ -154,7 +163,7 @@ logged AS MATERIALIZED (
             planned_steps, logging_steps, steps_per_epoch, counts_every_rank, model_shape, last_step, token_factor,
             begins_late, num_epochs, has_step_limit, rated_gpus, counted_step_tokens, total_flos, step_flos, evaluation_seconds,
             n_evaluations, max_length, default_dtype, sums_memory, sampled_gpus, sample_factor, would_show_end, scope_doubt,
-            named_gpu, num_parameters
+            named_gpu, num_parameters, evaluations, mean_loss, summed_loss, is_unsharded
         ) REPLACE (
             coalesce(fact.gpu_model, power.gpu_model, fact.named_gpu) AS gpu_model,
             coalesce(rate.num_gpus, fact.num_gpus, CAST(fact.chips_per_slice AS BIGINT)) AS num_gpus,
@@ -177,7 +186,7 @@ logged AS MATERIALIZED (
             END AS tokens_per_second_per_gpu,
             coalesce(
                 rate.sample_rate,
-                CASE WHEN NOT is_steady THEN whole_sample_rate WHEN fact.logs_totals THEN step_samples / rate.step_seconds END,
+                CASE WHEN NOT is_steady THEN whole_sample_rate / training_share WHEN fact.logs_totals THEN step_samples / rate.step_seconds END,
                 fact.samples_per_second
             ) AS samples_per_second,
             coalesce(rate.step_seconds, whole_step_seconds, fact.step_seconds) AS step_seconds,
@@ -219,13 +228,12 @@ logged AS MATERIALIZED (
                         'its count of tokens is not used, as some versions count a shared batch on each GPU. Give --set ',
                         CASE WHEN fact.counts_every_rank THEN 'framework_version' ELSE 'trl_version' END, '=VERSION'
                     )
-                    WHEN token_flos IS NOT NULL AND may_be_shard AND coalesce(steady_token_rate, whole_token_rate) IS NOT NULL
-                        THEN 'its tokens come from total_flos, which is too low if Accelerate''s config switched on FSDP'
+                    WHEN checked_flos IS NOT NULL AND may_be_shard AND fact.settings['fsdp'] IS NULL
+                        THEN 'its total_flos is not used, as it may be of one shard. Ingest training_args.bin, or give --set fsdp=false'
                 END,
                 CASE
-                    WHEN fact.evaluation_seconds > 0.1 * fact.runtime_seconds
-                        AND (is_whole OR (is_steady AND fact.n_evaluations > 1 AND rate.evaluation_seconds IS NULL))
-                        THEN format('its rate includes {:.0f} s of evaluation', fact.evaluation_seconds)
+                    WHEN fact.n_evaluations > 2 AND fact.evaluation_seconds IS NULL AND (is_whole OR is_steady)
+                        THEN 'its rate includes evaluations, whose time no file gives'
                 END,
                 CASE WHEN has_mixed_totals AND NOT is_steady THEN 'it was resumed, so its totals give no rate' END,
                 -- Only the trainer's header or its last saved state would show a resumption.
@@ -239,8 +247,8 @@ logged AS MATERIALIZED (
                     coalesce('on ' || rate.slices || ' slices', 'at a batch of ' || rate.logged_batch, 'of some steps')
                 ) END,
                 CASE
-                    WHEN fact.framework = 'torchtune' AND fact.settings['packing'] = 'false' AND rate.device_rate IS NOT NULL
-                        AND fact.extra['train_on_input'] IS DISTINCT FROM 'true' THEN 'its token rate leaves out masked prompts'
+                    WHEN fact.framework = 'torchtune' AND rate.device_rate IS NOT NULL AND fact.micro_batch_size IS NULL
+                        THEN 'its token rate leaves out any masked prompts'
                 END,
                 power.problem,
                 rate.scope_doubt,
@@ -249,7 +257,13 @@ logged AS MATERIALIZED (
         ),
         fact.settings_json AS settings,
         fact.extra_json AS extra,
-        CAST(token_flos / 6 AS BIGINT) AS flos_parameters
+        CAST(token_flos / 6 AS BIGINT) AS flos_parameters,
+        -- TRL counts the tokens of the samples. The other counters of Trainer count the padding of a batch too.
+        CASE
+            WHEN 'true' IN (fact.settings['packing'], fact.settings['padding_free']) THEN NULL
+            WHEN fact.counts_every_rank AND fact.extra['include_num_input_tokens_seen'] = 'non_padding' THEN NULL
+            WHEN (token_flos IS NOT NULL OR fact.counts_every_rank) AND coalesce(steady_token_rate, whole_token_rate) IS NOT NULL THEN 'true'
+        END AS counts_padding
     FROM with_rates
     LEFT JOIN timed ON fact.run_id = timed.run_id
 ),
@@ -348,7 +362,7 @@ all_runs AS (
 )
 
 SELECT
-    * EXCLUDE (flos_parameters) REPLACE (
+    * EXCLUDE (flos_parameters, counts_padding) REPLACE (
         -- Runs of unknown models are no repeats of each other, unless they were recorded with one command.
         CASE
             WHEN model IS NULL THEN CAST(json_merge_patch(
@@ -356,7 +370,9 @@ SELECT
             ) AS TEXT)
             ELSE coalesce(settings, '{}')
         END AS settings,
-        CAST(json_merge_patch(coalesce(extra, '{}'), json_object('flos_parameters', CAST(flos_parameters AS TEXT))) AS TEXT) AS extra
+        CAST(json_merge_patch(
+            coalesce(extra, '{}'), json_object('flos_parameters', CAST(flos_parameters AS TEXT), 'counts_padding', counts_padding)
+        ) AS TEXT) AS extra
     )
 FROM all_runs
 ORDER BY run_id

@@ -1,60 +1,90 @@
 -- A query: for each logged run, the parameters by which Trainer's `total_flos` is 6 × parameters × tokens. They are
 -- those outside the embedding, with the adapter's. A run has no row where Trainer sees other parameters than we know.
+WITH counted AS (
+    SELECT
+        run_id, model, method, num_gpus, num_replicas, num_parameters, model_shape, is_unsharded, wrapper, settings,
+        -- Its name without the owner and the quantisation, in the spelling of the shipped names.
+        regexp_replace(
+            regexp_replace(replace(model, '_', '-'), '^.*/|(-unsloth)?(-bnb)?-[48]bit$', '', 'g'),
+            '(llama|qwen|gemma)-(\d(\.\d)?)-', '\1\2-'
+        ) AS plain_name
+    FROM stored.log_facts
+    WHERE coalesce(total_flos, step_flos) IS NOT NULL
+        AND coalesce(tp_size, 1) * coalesce(cp_size, 1) = 1
+        AND settings['zero_stage'] IS DISTINCT FROM '3'
+        -- Packed weights are no parameters, and a model that sees or hears has more than its language model.
+        AND NOT regexp_matches(
+            concat(model, extra['quantization_config.quant_method']),
+            'gptq|awq|gpt-oss|llama-?4|gemma-?3-(4|12|27)b|[-_]vl|vision|llava|audio|omni'
+        )
+        AND extra['multimodal'] IS NULL
+        -- Other tasks have no output layer of that size.
+        AND coalesce(extra['task_type'], 'CAUSAL_LM') = 'CAUSAL_LM'
+        AND coalesce(settings['stage'], '') NOT IN ('reward', 'rm')
+),
+
+-- A tuned model keeps the words of its base's name, as `llama3-open-ko-8b` does, and has no other size.
+relatives AS (
+    SELECT
+        named.model,
+        arg_max(to_json(known), (known.name = named.model, length(known.name), known.name)) AS shape,
+        bool_or(known.name = named.model) AS is_same
+    FROM (SELECT DISTINCT model, plain_name FROM counted) AS named
+    INNER JOIN models AS known ON known.name IN (named.model, named.plain_name) OR (
+        list_has_all(string_split(named.plain_name, '-'), string_split(known.name, '-'))
+        AND nullif(regexp_extract_all(known.name, '[\d.x]*\d[bm]\b'), []) = regexp_extract_all(named.plain_name, '[\d.x]*\d[bm]\b')
+        AND NOT contains(named.plain_name, 'moe')
+    )
+    GROUP BY named.model
+),
+
+shaped AS (
+    SELECT counted.*, from_json(
+        CASE WHEN NOT is_same AND contains(model_shape, '"parameters"') THEN model_shape ELSE coalesce(shape, model_shape) END,
+        '{"parameters": "BIGINT", "vocab_size": "BIGINT", "hidden_size": "BIGINT", "intermediate_size": "BIGINT",
+          "num_layers": "BIGINT", "num_heads": "BIGINT", "num_kv_heads": "BIGINT", "head_size": "BIGINT"}'
+    ) AS size
+    FROM counted
+    LEFT JOIN relatives USING (model)
+),
+
+sized AS (
+    SELECT
+        *,
+        size.vocab_size * size.hidden_size AS embedding,
+        size.parameters + CASE WHEN contains(settings['modules_to_save'], 'lm_head') THEN embedding ELSE 0 END + coalesce(
+            TRY_CAST(settings['r'] AS DOUBLE) * size.num_layers * list_sum(list_transform(
+                string_split(coalesce(
+                    nullif(settings['target_modules'], 'all-linear'), 'q_proj,k_proj,v_proj,o_proj,gate_proj,up_proj,down_proj'
+                ), ','),
+                lambda target: size.hidden_size + CASE
+                    WHEN target IN ('k_proj', 'v_proj') THEN size.num_kv_heads * size.head_size
+                    WHEN target IN ('qkv_proj', 'query_key_value', 'c_attn') THEN (size.num_heads + 2 * size.num_kv_heads) * size.head_size
+                    WHEN regexp_matches(target, '^(gate|up|down)_proj|^fc[12]|4h') THEN size.intermediate_size
+                    WHEN target = 'gate_up_proj' THEN 2 * size.intermediate_size
+                    ELSE size.num_heads * size.head_size
+                END
+            )), 0
+        ) AS all_parameters
+    FROM shaped
+)
+
 SELECT
     run_id,
     coalesce(
-        parameters + coalesce(adapter, 0) + CASE WHEN contains(saved, 'lm_head') THEN embedding ELSE 0 END,
-        -- Of an architecture that we cannot count.
-        CASE WHEN num_parameters > 2 * embedding THEN num_parameters END
+        all_parameters,
+        -- Of an architecture that we cannot count. Some scripts count two weights of 4 bits as one.
+        CASE
+            WHEN num_parameters > greatest(2 * embedding, 0.75e9 * TRY_CAST(regexp_extract(plain_name, '([\d.]+)b\b', 1) AS DOUBLE))
+                THEN num_parameters
+        END
     ) - embedding AS parameters,
-    -- FSDP may show Trainer one shard, and Accelerate's config can switch it on without a trace in the run's files.
-    CASE
-        WHEN is_fsdp THEN 'yes'
-        WHEN is_deepspeed OR num_gpus = 1 OR num_replicas = 1 THEN 'no'
-        -- Without sharding, a full fine-tune takes 16 bytes a parameter on each GPU.
-        WHEN method NOT LIKE '%lora' AND coalesce(parameters, num_parameters) > 4e9 THEN 'yes'
-        ELSE 'perhaps'
-    END AS is_sharded
-FROM (
-    SELECT
-        facts.run_id, facts.method, facts.num_gpus, facts.num_replicas, facts.num_parameters, shape.parameters,
-        shape.vocab_size * shape.hidden_size AS embedding,
-        facts.settings['fsdp'] IS NOT NULL AS is_fsdp,
-        facts.settings['deepspeed'] IS NOT NULL OR facts.settings['zero_stage'] IS NOT NULL AS is_deepspeed,
-        facts.settings['modules_to_save'] AS saved,
-        coalesce(
-            nullif(facts.settings['target_modules'], 'all-linear'), 'q_proj,k_proj,v_proj,o_proj,gate_proj,up_proj,down_proj'
-        ) AS targets,
-        shape.num_heads * shape.head_size AS queries,
-        shape.num_kv_heads * shape.head_size AS keys,
-        TRY_CAST(facts.settings['r'] AS DOUBLE) * shape.num_layers * list_sum(list_transform(
-            string_split(targets, ','),
-            lambda target: shape.hidden_size + CASE
-                WHEN target IN ('k_proj', 'v_proj') THEN keys
-                WHEN target IN ('qkv_proj', 'query_key_value', 'c_attn') THEN queries + 2 * keys
-                WHEN target IN ('gate_proj', 'up_proj', 'down_proj') THEN shape.intermediate_size
-                WHEN target = 'gate_up_proj' THEN 2 * shape.intermediate_size
-                ELSE queries
-            END
-        )) AS adapter
-    FROM (
-        SELECT run.*, from_json(
-            CASE WHEN known.name IS NULL THEN run.model_shape ELSE to_json(known) END,
-            '{"parameters": "BIGINT", "vocab_size": "BIGINT", "hidden_size": "BIGINT", "intermediate_size": "BIGINT",
-              "num_layers": "BIGINT", "num_heads": "BIGINT", "num_kv_heads": "BIGINT", "head_size": "BIGINT"}'
-        ) AS shape
-        FROM stored.log_facts AS run
-        LEFT JOIN models AS known ON run.model = known.name
-    ) AS facts
-    WHERE coalesce(facts.total_flos, facts.step_flos) IS NOT NULL
-        AND coalesce(facts.tp_size, 1) * coalesce(facts.cp_size, 1) = 1
-        AND facts.settings['zero_stage'] IS DISTINCT FROM '3'
-        -- Packed weights are no parameters, and a model that sees has more than its language model.
-        AND NOT regexp_matches(
-            concat(facts.model, facts.extra['quantization_config.quant_method']), 'gptq|awq|gpt-oss|llama4|gemma3-(4|12|27)b'
-        )
-        AND facts.extra['multimodal'] IS NULL
-        -- Other tasks have no output layer of that size.
-        AND coalesce(facts.extra['task_type'], 'CAUSAL_LM') = 'CAUSAL_LM'
-        AND coalesce(facts.settings['stage'], '') NOT IN ('reward', 'rm')
-)
+    -- FSDP may show Trainer one shard.
+    coalesce(
+        settings['fsdp'] <> 'false',
+        (
+            is_unsharded OR num_gpus = 1 OR num_replicas = 1 OR wrapper = 'unsloth'
+            OR coalesce(settings['deepspeed'], settings['zero_stage']) IS NOT NULL
+        ) IS NOT true
+    ) AS may_be_sharded
+FROM sized

@@ -36,9 +36,12 @@ def _facts(data: bytes) -> Facts:
     origin, arguments = inert_pickle.load(data)
     if not isinstance(arguments, dict) or "per_device_train_batch_size" not in arguments:
         raise ValueError("it holds no training arguments")
-    state = arguments.pop("distributed_state", None)
-    processes = whole_number(state.get("num_processes")) if isinstance(state, dict) else None
+    state = state if isinstance(state := arguments.pop("distributed_state", None), dict) else {}
+    processes = whole_number(state.get("num_processes"))
     facts = facts_of(arguments, {"deepspeed_plugin.zero_stage": "settings.zero_stage"})
+    # Accelerate's own config may switch FSDP on, of which this is the only trace.
+    kind = str(state.get("distributed_type") or "").lower()
+    facts |= {"settings.fsdp": True} if kind == "fsdp" else {"is_unsharded": bool(kind)}
     # One process may still drive several GPUs: as replicas under DataParallel, or each with a part of the model.
     if processes == 1 or (processes is None and arguments.get("local_rank") == -1):
         facts["num_replicas"] = whole_number(arguments.get("_n_gpu")) or 1

@@ -16,7 +16,7 @@ from ingest.readers.run_folder.trackers.mlflow_db import ENDINGS, GIT_TAGS, gpu_
 from ingest.readers.run_folder.trackers.tracked import STAGE, TRAINER_ARGUMENT, Point, ending_of_trainer
 from ingest.readers.run_folder.trainer_config import yaml_of
 from ingest.readers.training.lookups import as_number
-from ingest.readers.training.statements.hf_history import TOKEN_KEYS, hf_statement, per_step
+from ingest.readers.training.statements.hf_history import TOKEN_KEYS, evaluation_facts, hf_statement, per_step
 from ingest.readers.training.statements.statement import Statement, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import facts_of
@@ -70,7 +70,9 @@ def _metric(document: Document, name: str) -> Statement:
     if not points or name.startswith("system/"):
         return Statement("mlflow")
     if name == "eval_runtime":
-        return Statement("mlflow", {"evaluation_seconds": sum(values), "n_evaluations": len(values)})
+        # A script may evaluate before and after its training. The latter repeats a step, or is the only one.
+        during = {point.step: point.value for point in reversed(points) if point.step}
+        return Statement("mlflow", evaluation_facts(sorted(during.items()) if len(during) > 1 else []))
     if name == "total_flos":
         return Statement("mlflow", {name: values[-1], "step_flos": per_step(values[-1], points[-1].step)})
     if name == "train_runtime":

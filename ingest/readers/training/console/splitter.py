@@ -310,7 +310,7 @@ class Splitter:
             self._explain(mark, line)
             return
         if mark.event in ("evaluated", "afterword"):
-            self._add_to_run(mark.event, facts)
+            self._add_to_run(mark.event, facts, trainer)
             return
         if not own.name and mark.event in ("checkpoint", "evaluation"):
             # Only where the trainer's own lines cannot say it.
@@ -353,11 +353,19 @@ class Splitter:
         elif run.ending != "finish":
             self._event(run, mark, line)
 
-    def _add_to_run(self, event: str, facts: Facts) -> None:
+    def _add_to_run(self, event: str, facts: Facts, trainer: Trainer) -> None:
         """What is said of the run that stepped last, even after its end."""
         if event == "evaluated" and (said := (event, facts["_scores"])) not in self._said:
             self._said.add(said)
-            self._evaluated += float(facts["_seconds"])
+            self._evaluated += (seconds := float(facts["_seconds"]))
+            is_announced = self._run is None or self._header.starter
+            if "_epoch" in facts and (is_announced or not self._is_over()):
+                own = (
+                    self._run.facts
+                    if self._run and not is_announced
+                    else self._header.facts.setdefault(trainer.name, {})
+                )
+                own["evaluation_seconds"] = own.get("evaluation_seconds", 0) + seconds
         elif event == "afterword" and self._run and not self._header.starter:
             self._run.facts = facts | self._run.facts
 

@@ -1,5 +1,7 @@
 """What Hugging Face Trainer logs, in whichever file it ends up: an entry for some steps, and one for the run."""
 
+import json
+import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -31,17 +33,33 @@ def counts_every_rank(entry: Entry) -> bool:
     return any(figure(entry.get(key)) for key in TOKEN_KEYS if key != "num_tokens")
 
 
+def is_of_one_process(total_flos: object, step_flos: float | None) -> bool:
+    """Several processes add up their `total_flos` as floats of 32 bits, which rounds its last digits away.
+
+    >>> is_of_one_process(4328176538910720, 1e14), is_of_one_process(4328176541499392, 1e14)
+    (True, False)
+    """
+    total = figure(total_flos)
+    if not (total and step_flos and total % 1e6):  # The latter was rounded for printing.
+        return False
+    # The least that one of 512 processes adds.
+    return total % 2 ** (math.floor(math.log2(step_flos / 512)) - 23) > 0
+
+
 def summary(metrics: Entry) -> Facts:
     """The facts in the metrics that `Trainer.train` returns. None at all, if they are not those."""
     runtime = figure(metrics.get("train_runtime"))
     if runtime is None:
         return {}
     printed = (runtime, metrics.get("train_loss"), metrics.get("epoch"))
+    flos, steps = metrics.get("total_flos"), runtime * (figure(metrics.get("train_steps_per_second")) or 0)
     return {
         "runtime_seconds": runtime,
+        "mean_loss": figure(metrics.get("train_loss")),
+        "is_unsharded": is_of_one_process(flos, per_step(flos, steps)),
         "num_tokens": whole_number(round(_tokens(metrics) or 0)),
         "counts_every_rank": counts_every_rank(metrics),
-        "total_flos": figure(metrics.get("total_flos")),
+        "total_flos": figure(flos),
         # To the four digits of the console.
         "summary_key": " ".join(f"{figure(value) or 0:.4g}" for value in printed),
         "num_epochs": figure(metrics.get("epoch")),
@@ -104,15 +122,29 @@ def _was_resumed(steps: list[Step], closing: Entry, logging_steps: int | None) -
     all_steps, loss, rate, runtime = (
         figure(closing.get(key)) for key in ("step", "train_loss", "train_steps_per_second", "train_runtime")
     )
-    logged_loss, before = 0.0, 0
-    for step in steps:
-        if step["step"] and step["logged_loss"]:
-            logged_loss, before = logged_loss + step["logged_loss"] * (step["step"] - before), step["step"]
     # Older versions divide the last session's loss by all steps.
-    lacks_loss = all_steps and loss and loss * all_steps < 0.98 * logged_loss
+    lacks_loss = all_steps and loss and loss * all_steps < 0.98 * _summed_loss(steps)
     # Newer ones count only that session's steps in the rate, which has three decimals.
     lacks_steps = all_steps and rate and runtime and (rate + 0.0005) * runtime < 0.99 * all_steps
     return bool(begins_late or clocks != sorted(clocks) or lacks_loss or lacks_steps)
+
+
+def _summed_loss(steps: list[Step]) -> float:
+    """A logged loss is the mean since the one before."""
+    total, before = 0.0, 0
+    for step in steps:
+        if step["step"] and step["logged_loss"]:
+            total, before = total + step["logged_loss"] * (step["step"] - before), step["step"]
+    return total
+
+
+def evaluation_facts(evaluations: list[tuple[int | None, float]]) -> Facts:
+    """Of the step and the seconds of each evaluation during the training."""
+    return {
+        "evaluation_seconds": sum(seconds for _, seconds in evaluations),
+        "n_evaluations": len(evaluations),
+        "evaluations": evaluations and json.dumps(evaluations),
+    }
 
 
 def per_step(total: object, steps: object) -> float | None:
@@ -143,7 +175,7 @@ def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -
     """`history` is like `log_history`. `fields` are those of a Statement; `ending` holds only without a summary."""
     steps: list[Step] = []
     closing: Entry = {}
-    evaluated, n_evaluations = 0.0, 0
+    evaluated, evaluations = 0.0, []
     for entry in history:
         keys = _sorted_keys(tuple(entry))
         if "loss" in entry or (
@@ -153,9 +185,14 @@ def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -
             if evaluated:
                 steps[-1]["evaluated_seconds"] = evaluated
             closing = {}
-        # One after the summary is no part of the runtime.
-        if not closing and (seconds := _evaluation_seconds(entry, keys, steps)):
-            evaluated, n_evaluations = evaluated + seconds, n_evaluations + 1
+        # One after the summary is no part of the runtime, and nor is one before the training, which has no epoch.
+        if (
+            not closing
+            and (steps or "epoch" in entry)
+            and (seconds := _evaluation_seconds(entry, keys, steps))
+        ):
+            evaluated += seconds
+            evaluations.append((whole_number(entry.get("step")), seconds))
         if _is_summary(entry):
             closing = {**closing, **entry}
     found = summary(closing)
@@ -169,8 +206,8 @@ def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -
         "counts_every_rank": found.get("counts_every_rank") or any(map(counts_every_rank, history[:2])),
         "counted_step_tokens": _counted_step_tokens(steps),
         "is_resumed": _was_resumed(steps, closing, facts.get("logging_steps")),
-        "evaluation_seconds": evaluated,
-        "n_evaluations": n_evaluations,
+        "summed_loss": form == "state" and figure(_summed_loss(steps)),
+        **evaluation_facts(evaluations),
     }
     stated = {name: value for name, value in found.items() if value}
     return Statement(form, {"framework": NAME} | facts | stated, steps, **fields)

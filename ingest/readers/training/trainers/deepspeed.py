@@ -31,7 +31,7 @@ TRAINER = Trainer(
         "DeepSpeedEngine configuration:",
         "dist_world_size=",
         *(f"  {name} " for name in (*_SETTINGS, "bfloat16_enabled", "fp16_enabled")),
-        "float16_config ",
+        *("float16_config ", " zero_config ..", " tensor_parallel_config ..", " torch_autocast_dtype .."),
     ),
     evidence=rf"{_STEP}|DeepSpeedEngine configuration:",
     evidence_literals=(", skipped=", "RunningAvgSamplesPerSec=", "DeepSpeedEngine configuration:"),
@@ -47,7 +47,12 @@ TRAINER = Trainer(
     marks={
         r"DeepSpeed info: version=\d": "start",
         r"\] dist_world_size=(?P<num_gpus>\d+)": None,
-        **{rf"print\] +{theirs} \.* (?P<{ours}>\d+)\s*$": None for theirs, ours in _SETTINGS.items()},
+        r"print\] +zero_config \.+ (?=(?:.*offload_param=\w+\(device=[^,]*'(?P<settings__offload_param>cpu|nvme)')?)"
+        r"(?:.*offload_optimizer=\w+\(device=[^,]*'(?P<settings__offload_optimizer>cpu|nvme)')?": None,
+        r"print\] +tensor_parallel_config \.+ .*autotp_size=(?P<tp_size>[1-9]\d*)": None,
+        r"print\] +torch_autocast_dtype \.+ torch\.(?P<dtype>b?float16)": None,
+        # Under sequence parallelism the counts are floats.
+        **{rf"print\] +{theirs} \.* (?P<{ours}>\d+)(?:\.0)?\s*$": None for theirs, ours in _SETTINGS.items()},
         r"print\] +(?P<dtype>bfloat16|fp16|float16)_(?:enabled \.+ True|config \.+ enabled=True)": None,
     },
 )

@@ -1,5 +1,6 @@
 """Hugging Face Trainer on the console: a Python dict for each logged step, and one for the whole run."""
 
+import json
 import re
 
 import polars as pl
@@ -15,7 +16,7 @@ from ingest.readers.training.statements.hf_history import (
     summary,
 )
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Mark, Trainer, number
-from ingest.vocabulary.config_keys import figure, model_name
+from ingest.vocabulary.config_keys import facts_of, figure, model_name
 
 _STEP = rf"\{{'loss': '?{NUMBER}.*'epoch': .*\}}"
 _SUMMARY = r"\{'train_runtime': .*\}"
@@ -23,6 +24,20 @@ _IN_THE_LOOP = r'File ".*", line \d+, in (?:_inner_training_loop|_fast_inner_tra
 # The dict has no step number. The progress bar, which is drawn again right after it, has.
 _NEXT_BAR = pl.col("next_text").str.extract(r"^[^{|]*\d(%\|[^|]*\|[^\]\r]*)")
 _COUNT = r"[\d,]+"
+# At `log_level="info"` the model's config is printed. These keys decide the size of a dense model.
+_SIZE_KEYS = (
+    *(
+        "model_type",
+        "vocab_size",
+        "hidden_size",
+        "intermediate_size",
+        "num_hidden_layers",
+        "num_attention_heads",
+    ),
+    *("num_key_value_heads", "head_dim", "tie_word_embeddings", "sliding_window", "use_sliding_window"),
+)
+_OF_OTHER_MODELS = ("num_experts_per_tok", "kv_lora_rank", "mamba_d_state", "vision_config")
+_CONFIG_LINE = re.compile(rf'(?:^|\S ?)  "({"|".join(_SIZE_KEYS + _OF_OTHER_MODELS)})": "?([\w-]*)')
 
 
 def _value(key: str) -> pl.Expr:
@@ -45,6 +60,8 @@ def _numbers(text: str) -> dict[str, str]:
 
 
 def _read_line(text: str) -> Mark | None:
+    if match := _CONFIG_LINE.search(text):
+        return Mark(None, {f"_config.{match[1]}": match[2] or "true"})
     # `log_metrics` prints the operations in units of 2**30.
     if match := re.search(r"total_flos += +(\d{1,18})GF|wandb: +(?:train/)?total_flos (\S+)\s*$", text):
         return Mark("afterword", {"total_flos": float(match[1]) * 2**30 if match[1] else figure(match[2])})
@@ -68,6 +85,15 @@ def _settle(facts: Facts) -> Facts:
         facts.setdefault("steps_per_epoch", whole if abs(whole - examples / batch) < 1 else examples / batch)
     facts.setdefault("model", model_name(facts.get("_model", "")) or model_name(facts.get("_loaded", "")))
     facts.setdefault("dtype", facts.get("_dtype"))
+    config = {name[8:]: value for name, value in facts.items() if name.startswith("_config.")}
+    if "vision_config" in config:
+        facts["extra.multimodal"] = True
+    elif config and config.keys().isdisjoint(_OF_OTHER_MODELS):
+        facts.setdefault("model_shape", facts_of(config).get("model_shape"))
+    if "_width" in facts and not facts.get("model_shape"):
+        facts["model_shape"] = json.dumps(
+            {"vocab_size": int(facts["_vocabulary"]), "hidden_size": int(facts["_width"])}
+        )
     return facts
 
 
@@ -81,7 +107,8 @@ TRAINER = Trainer(
         *("Gradient Accumulation steps", "Total optimization steps", "Num update steps per epoch"),
         *("training from checkpoint with", "Continuing training from global", "Saving model checkpoint"),
         *('"_name_or_path": ', "loading configuration file", "under default dtype"),
-        *("inner_training_loop", "{'eval_", "total_flos "),
+        *("inner_training_loop", "{'eval_", "total_flos ", "|| all params: ", "): Embedding("),
+        *(f'  "{key}": ' for key in _SIZE_KEYS + _OF_OTHER_MODELS),
     ),
     # The header's first line is no evidence: scripts with a loop of their own print it too.
     evidence=rf"{_STEP}|{_SUMMARY}|Instantaneous batch size per |{_IN_THE_LOOP}",
@@ -121,7 +148,11 @@ TRAINER = Trainer(
         r"loading configuration file (?:config\.json from cache at )?(?P<_loaded>\S+)[/\\]config\.json": None,
         # Weights of 32 bits say nothing, since they may be trained in mixed precision.
         r"ForCausalLM model under default dtype torch\.(?P<_dtype>b?float16)": None,
-        EVALUATION: "evaluated",
+        # One before the training has no epoch.
+        rf"{EVALUATION}(?:.*'(?P<_epoch>epoch)')?": "evaluated",
+        r"\|\| all params: (?P<num_parameters>\d{1,3}(?:,\d{3}){2,4}) ": None,
+        r"\((?:embed_tokens|wte|embed_in|word_embeddings)\): "
+        r"Embedding\((?P<_vocabulary>\d{1,7}), (?P<_width>\d{1,6})": None,
         _IN_THE_LOOP: "crash_in_training",
     },
     read_line=_read_line,

@@ -13,11 +13,20 @@ _SETTINGS = {
     "global_batch_size_to_train_on": "global_batch_size",
     "gradient_accumulation_steps": "grad_accum",
 }
+# Each with the value that is not its default, and the fact that this gives.
+_SWITCHES = {
+    "packing": ("false", "settings.packing", "false"),
+    "use_dpo": ("true", "settings.stage", "dpo"),
+    "optimizer_memory_host_offload": ("true", "settings.offload_optimizer", "cpu"),
+    "parameter_memory_host_offload": ("true", "settings.offload_param", "cpu"),
+    "shard_optimizer_over_data": ("true", "settings.zero_stage", "1"),
+}
 _WORDS = {
     "dtype": "_dtype",
     "quantization": "_quantization",
     "remat_policy": "settings.remat_policy",
     "attention": "extra.attention",
+    **{name: f"_{name}" for name in _SWITCHES},
 }
 # Not the data and FSDP axes, which follow from the number of chips. These count devices, so they are not `tp_size`.
 _AXES = [
@@ -42,6 +51,11 @@ def _settle(facts: Facts) -> Facts:
     quantized = quantized_dtype(scheme)
     # Several schemes have one dtype.
     return facts | {
+        **{
+            name: value
+            for key, (changed, name, value) in _SWITCHES.items()
+            if facts.get(f"_{key}") == changed
+        },
         "dtype": quantized or facts.get("_dtype"),
         "settings.quantization": scheme if quantized not in (None, scheme) else None,
     }

@@ -28,11 +28,20 @@ _NOTED = (
     *("num_layers", "hidden_size", "sequence_parallel", "use_flash_attn", "use_distributed_optimizer"),
     *("overlap_grad_reduce", "overlap_param_gather", "tp_comm_overlap", "moe_token_dispatcher_type"),
 )
+_FSDP = ("use_megatron_fsdp", "use_custom_fsdp", "use_torch_fsdp2")
+# What it calls FSDP's strategies, other than full sharding.
+_STRATEGIES = {"optim_grads": "SHARD_GRAD_OP", "optim": "SHARD_OPTIMIZER", "no_shard": "NO_SHARD"}
+_SWITCHES = {
+    "optimizer_cpu_offload": ("offload_optimizer", "cpu"),
+    "cpu_offloading": ("activation_offloading", "true"),
+    "hybrid_context_parallel": ("hybrid_context_parallel", "true"),
+}
 _WORDS = {
     "wandb_exp_name": "run_name",
     "hf_model_id": "model",
     "recompute_granularity": "_recompute",
     "checkpoint_activations": "_checkpoints",
+    **{name: f"_{name}" for name in (*_FSDP, *_SWITCHES, "data_parallel_sharding_strategy", "sft")},
     **{name: f"_{name}" for name in _PRECISION},
     **{name: f"extra.{name}" for name in _NOTED},
 }
@@ -82,7 +91,19 @@ def _settle(facts: Facts) -> Facts:
 
     gpus = facts.get("num_gpus") or facts.get("_world_size")
     recompute = facts.get("_recompute", "full" if facts.get("_checkpoints") == "true" else None)
+    fsdp = next((name for name in _FSDP if facts.get(f"_{name}") == "true"), None)
+    # The strategy is always listed, and counts only under Megatron's own FSDP.
+    strategy = facts.get("_data_parallel_sharding_strategy", "") if fsdp in _FSDP[:2] else ""
     return facts | {
+        **{
+            f"settings.{key}": value
+            for name, (key, value) in _SWITCHES.items()
+            if facts.get(f"_{name}") == "true"
+        },
+        "settings.fsdp": fsdp and "true",
+        "settings.fsdp_sharding_strategy": _STRATEGIES.get(strategy),
+        # Its samples are then padded to `seq_length`, where those of pretraining are full.
+        "method": "lora" if "_adapter" in facts else "full" if facts.get("_sft") == "true" else None,
         "dtype": _dtype(facts),
         "num_gpus": gpus,
         "cp_size": above_one("_sequence_parts") or facts.get("cp_size"),
@@ -129,6 +150,7 @@ TRAINER = Trainer(
         "checkpoint from iteration",
         "checkpoint at iteration",
         "[after training is done]",
+        "bridge.peft.lora.LoRA",
         *(form for name in (*_COUNTS, *_WORDS) for form in (f" {name} ...", f"  {name}: ")),
     ),
     evidence=rf"{_STEP}|using world size: \d+, data-parallel|{_BRIDGE}",
@@ -155,6 +177,7 @@ TRAINER = Trainer(
         rf"{_WORLD}(?:.*?context-parallel size: (?P<cp_size>\d+))?(?:.*?tensor-model-parallel size: (?P<tp_size>\d+))?"
         r"(?:.*? pipeline-model-parallel size: (?P<pp_size>\d+))?": "start",
         _BRIDGE: "start",
+        r"_target_: megatron\.bridge\.peft\.lora\.(?P<_adapter>LoRA)": None,
         r"setting number of micro-?batches to constant (?P<_passes>\d+)": None,
         r"successfully loaded checkpoint from .* at iteration +(?P<step>[1-9]\d*)": "restore",
         r"successfully saved (?:local )?checkpoint (?:at|from) iteration +(?P<step>\d+)": "checkpoint",

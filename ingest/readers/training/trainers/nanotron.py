@@ -100,7 +100,10 @@ def _read_step(record: Record) -> dict[str, float]:
 
 TRAINER = Trainer(
     name="nanotron",
-    literals=("| tokens_per_sec: ", "mbs: ", "ParallelismArgs(", " pp=", " tp=", " dtype=torch.", " run='"),
+    literals=(
+        *("| tokens_per_sec: ", "mbs: ", "ParallelismArgs(", " pp=", " tp=", " dtype=torch.", " run='"),
+        *("  recompute_layer=", "zero_stage=", "  tp_mode=<"),
+    ),
     evidence=rf"{_STEP}|mbs: \d+ \| grad_accum: ",
     evidence_literals=("| tokens_per_sec: ", "| grad_accum: "),
     step=_STEP,
@@ -120,11 +123,16 @@ TRAINER = Trainer(
         r"ParallelismArgs\(dp=(?P<num_replicas>\d+),": None,
         r"  pp=(?P<pp_size>\d+),$": None,
         r"  tp=(?P<tp_size>\d+),$": None,
+        r"  recompute_layer=(?P<_recomputes>True|False),$": None,
+        r"  tp_mode=<TensorParallelLinearMode\.(?P<settings__tp_mode>\w{1,20})": None,
+        r"[ (]zero_stage=(?P<settings__zero_stage>\d),$": None,
         r"  dtype=torch\.(?P<dtype>b?float\d\d),$": None,
         r"  run='(?P<run_name>[\w.+-]{1,100})',$": None,
     },
     first_step_facts=_first_step_facts,
-    logs_totals=False,
+    settle=lambda facts: (
+        facts | {"settings.gradient_checkpointing": facts.get("_recomputes", "").lower() or None}
+    ),
     is_averaged=False,
     config_keys=(("general", "parallelism", "tokens"), ("nanotron_config",)),
     read_config=_read_config,

@@ -20,6 +20,14 @@ _COUNTS = {
     "global_batch_size": "global_batch_size",
     "encoder_seq_length": "seq_len",
 }
+_WORDS = (
+    "precision",
+    "fp8",
+    "fsdp",
+    "fsdp_sharding_strategy",
+    "activations_checkpoint_granularity",
+    "sequence_parallel",
+)
 # NeMo 1 opens with its config. At this depth stand the keys of `trainer` and `model`, and not those of a data set.
 _CONFIG = re.compile(r"(?:^|\S) {6,7}(\w+): '?([\w-]{1,20})'?\s*$")
 _GROUP = re.compile(r"Rank \d+ has (tensor|pipeline|context) (?:model )?parallel group: \[([\d, ]+)\]")
@@ -33,13 +41,21 @@ def _read_line(text: str) -> Mark | None:
         return None
     if match[1] in _COUNTS:
         return Mark(None, {_COUNTS[match[1]]: whole_number(match[2])})
-    return Mark(None, {f"_{match[1]}": match[2]}) if match[1] in ("precision", "fp8") else None
+    return Mark(None, {f"_{match[1]}": match[2]}) if match[1] in _WORDS else None
 
 
 def _settle(facts: Facts) -> Facts:
     precision = facts.get("_precision", "")
     base = "bf16" if precision.startswith("bf16") else _BITS.get(precision)
-    return facts | {"dtype": "fp8" if facts.get("_fp8") == "true" else base}
+    recompute, is_sharded = facts.get("_activations_checkpoint_granularity", ""), facts.get("_fsdp") == "true"
+    strategy = "SHARD_GRAD_OP" if facts.get("_fsdp_sharding_strategy") == "grad" else None
+    return facts | {
+        "dtype": "fp8" if facts.get("_fp8") == "true" else base,
+        "settings.fsdp": is_sharded or None,
+        "settings.fsdp_sharding_strategy": strategy if is_sharded else None,
+        "settings.gradient_checkpointing": {"full": "true", "selective": "selective"}.get(recompute),
+        "extra.sequence_parallel": facts.get("_sequence_parallel"),
+    }
 
 
 def _from_the_bar() -> dict[str, pl.Expr]:
@@ -59,7 +75,7 @@ TRAINER = Trainer(
             " parallel group: [",
         ),
         *("`Trainer.fit` stopped", "Restored all states from the checkpoint"),
-        *(f"      {name}: " for name in (*_COUNTS, "precision", "fp8")),
+        *(f"      {name}: " for name in (*_COUNTS, *_WORDS)),
     ),
     evidence=_STEP,
     evidence_literals=("train_step_timing", "reduced_train_loss="),

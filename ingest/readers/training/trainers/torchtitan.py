@@ -31,7 +31,9 @@ def _mesh(text: str) -> Mark | None:
     # Experts are spread over GPUs that the other dimensions already count.
     gpus = math.prod(size for name, size in sizes.items() if name not in ("ep", "etp"))
     degrees = {f"{name}_size": sizes.get(name, 1) for name in ("tp", "pp", "cp")}
-    return Mark("start", {"num_gpus": gpus, "ep_size": sizes.get("ep"), **degrees})
+    # By default it shards over all the replicas. Copies of the shards make that HSDP, or DDP.
+    copies = {"settings.dp_replicate": sizes["dp_replicate"]} if sizes.get("dp_replicate", 1) > 1 else {}
+    return Mark("start", {"num_gpus": gpus, "ep_size": sizes.get("ep"), **degrees, **copies})
 
 
 def _settle(facts: Facts) -> Facts:
@@ -54,6 +56,8 @@ def _settle(facts: Facts) -> Facts:
         "settings.fp8_recipe": scheme if scheme.startswith("rowwise") else None,
         "settings.gradient_checkpointing": "true" if recompute == "full" else recompute,
         "settings.torch_compile": "true" if "_compiles" in facts else None,
+        "settings.offload_param": "cpu" if "_offloads" in facts else None,
+        "settings.async_tp": "true" if "_is_async" in facts else None,
         "global_batch_size": facts.get("global_batch_size") or samples("_step_tokens"),
         # A pipeline cuts the local batch into smaller ones, and the log does not say how.
         "micro_batch_size": local_batch if facts.get("pp_size") == 1 else None,
@@ -76,6 +80,9 @@ TRAINER = Trainer(
             "Converted ",
             " activation checkpointing to ",
             "Compiling each ",
+            "Applied CPU Offloading",
+            "Async TP is enabled",
+            "Async Tensor Parallelism",
         ),
     ),
     evidence=rf"{_STEP}|\[titan\] .* (?:Starting job: |device mesh with |Trainer is initialized)",
@@ -103,6 +110,8 @@ TRAINER = Trainer(
         r"(?:Swapped|Converted Linear layers) to (?P<_layers>\w{1,20})Linear": None,
         r"Converted .* to use dynamic (?P<_experts>[\w ]{1,40}) quantization": None,
         r"Applied (?P<_recompute>\w{1,30}) activation checkpointing to": None,
+        r"Applied CPU (?P<_offloads>Offloading)": None,
+        r"(?P<_is_async>Async) (?:TP is enabled|Tensor Parallelism to)": None,
         r"(?P<_compiles>Compiling) each TransformerBlock": None,
         r"(?:Trainer is initialized|Training starts at step \d+,) with "
         r"(?:local batch size:? (?P<_local_batch>\d+)|(?P<_local_tokens>\d{1,15}) tokens per DP rank), "

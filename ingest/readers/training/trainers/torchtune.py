@@ -46,6 +46,9 @@ def _read_config(config: Record) -> Facts:
     if builder := found(config, "model._component_"):
         adapter = re.search(r"\.(q?lora)_\w+$", str(builder))
         facts["method"] = adapter[1] if adapter else "lora" if "settings.r" in facts else "full"
+    # These data sets mask nothing by default.
+    if re.search("alpaca|text_completion|cnn_dailymail|wikitext", str(found(config, "dataset._component_"))):
+        facts.setdefault("extra.train_on_input", True)
     if optimizer := found(config, "optimizer._component_"):
         facts |= facts_of({"optim": str(optimizer).rpartition(".")[2].lower()})
     return facts
@@ -80,7 +83,10 @@ def _read_line(text: str) -> Mark | None:
 
 
 def _settle(facts: Facts) -> Facts:
-    config = {path: facts.get(f"_{path}") for path in (*_NAMES, "model._component_", "optimizer._component_")}
+    config = {
+        path: facts.get(f"_{path}")
+        for path in (*_NAMES, *(f"{part}._component_" for part in ("model", "optimizer", "dataset")))
+    }
     said = _read_config(config)
     return facts | said | ({"num_gpus": 1} if "_single" in facts else {})
 
@@ -115,6 +121,7 @@ TRAINER = Trainer(
         **{rf"{start}: (?!null)(?P<{_helper(path)}>\S+)\s*$": None for path, start in _PRINTED.items()},
         r"^  _component_: (?P<_model___component_>torchtune\.models\.(?!.*(?:tokenizer|transform|plan))\S+)": None,
         r"^  _component_: (?P<_optimizer___component_>\S*\.optim\.\S+)": None,
+        r"^  _component_: (?P<_dataset___component_>torchtune\.datasets\.\S+)": None,
         r"^resume_from_checkpoint: (?P<is_resumed>true)": None,
         r"Saving final epoch checkpoint\.": "finish",
     },

@@ -34,7 +34,10 @@ def arguments(output_dir, processes=1, **changes):
         "packing": False,
         "max_length": 128,
         "seed": 42,
-        "distributed_state": {"num_processes": processes},
+        "distributed_state": {
+            "num_processes": processes,
+            "distributed_type": "MULTI_GPU" if processes > 1 else "NO",
+        },
         "_n_gpu": 1,
     }
     return archive(

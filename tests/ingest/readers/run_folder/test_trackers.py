@@ -120,6 +120,7 @@ TORCHTUNE = {
     "checkpointer": {"checkpoint_dir": "/tmp/tuned-7b/original/"},
     "model": {"_component_": "torchtune.models.llama3.qlora_llama3_8b", "lora_rank": 8},
     "metric_logger": {},
+    "dataset": {"_component_": "torchtune.datasets.alpaca_dataset"},
     "batch_size": 2,
 }
 FILES = {

@@ -1,10 +1,20 @@
 """A run's rate, GPUs and outcome, where its files could mislead. Each case is a project of its own."""
 
 import json
+import struct
 
 import pytest
 
-from tests.ingest.readers.run_folder.folders import SHAPE, arguments, bar, console, folder, results, write
+from tests.ingest.readers.run_folder.folders import (
+    SHAPE,
+    arguments,
+    bar,
+    console,
+    folder,
+    results,
+    state,
+    write,
+)
 from tests.ingest.readers.training.expected import assert_has
 from tests.ingest.readers.training.writers import OOM, Folder, at, hf_header, hf_steps, hf_summary
 
@@ -12,11 +22,24 @@ from tests.ingest.readers.training.writers import OOM, Folder, at, hf_header, hf
 BASE, ADAPTER = 8_030_261_248 - 128_256 * 4096, 16 * 32 * (4096 + 4096 + 4096 + 1024)
 LORA = {"base_model_name_or_path": "meta-llama/Meta-Llama-3-8B", "peft_type": "LORA", "r": 16}
 IN_THE_LOOP = 'Traceback (most recent call last):\n  File "trainer.py", line 9, in _inner_training_loop\n'
-SHARD_DOUBT = "its tokens come from total_flos, which is too low if Accelerate's config switched on FSDP"
+SHARD_DOUBT = (
+    "its total_flos is not used, as it may be of one shard. "
+    "Ingest training_args.bin, or give --set fsdp=false"
+)
+SCORES = "{'eval_loss': 1.5, 'eval_runtime': 100.0, 'epoch': 0.5}\n"
+PRINTED = "  (embed_tokens): Embedding(50000, 2000)\n|| all params: 1,000,000,000 || trainable%: 0.1\n"
+RELATIVES = {
+    "unsloth/llama-3-8b-Instruct-bnb-4bit": 96_000,
+    "someone/Llama-3-Open-Ko-8B": 96_000,
+    "someone/Llama-3-4x8B": None,
+    "someone/llava-llama-3-8b": None,
+}
 SMI = "|   0  NVIDIA A100-SXM4-80GB          On  | 00000000:07:00.0 Off |    0 |\n"
 
 
-def saved(seconds, gpus=1, replicas=None, flos=0, count=None, card="", lora=None, closing=None, **changes):
+def saved(
+    seconds, gpus=1, replicas=None, flos=0, count=None, card="", lora=None, closing=None, more=(), **changes
+):
     """40 steps of 8 samples a replica and at most 1,024 tokens. `count` is a counter's key and its rise in a step."""
     history = [
         {"loss": 2, "step": step} | ({count[0]: count[1] * step} if count else {}) for step in (20, 40)
@@ -24,7 +47,7 @@ def saved(seconds, gpus=1, replicas=None, flos=0, count=None, card="", lora=None
     last = results(seconds, 2.25, 8 * (replicas or gpus)) | {"step": 40, "total_flos": flos} | (closing or {})
     return {
         "out/trainer_state.json": json.dumps(
-            {"global_step": 40, "max_steps": 40, "log_history": [*history, last]}
+            {"global_step": 40, "max_steps": 40, "log_history": [*history, *more, last]}
         ),
         "out/training_args.bin": arguments("out", gpus, **{"max_length": 1024} | changes),
         "out/adapter_config.json": json.dumps(LORA | {"target_modules": ["q_proj", "v_proj"]} | (lora or {})),
@@ -36,13 +59,20 @@ def flos(sample_tokens, gpus=1, parameters=BASE + ADAPTER):
     return 6.0 * parameters * sample_tokens * 40 * 8 * gpus
 
 
+def float32(value):
+    return struct.unpack("f", struct.pack("f", value))[0]
+
+
+def without_arguments(files):
+    return {name: content for name, content in files.items() if not name.endswith(".bin")}
+
+
 def evaluated(text, after):
     """An evaluation of 100 s after a step, printed by two nodes. The bar's clock goes on meanwhile."""
-    scores = "{'eval_loss': 1.5, 'eval_runtime': 100.0, 'epoch': 0.5}\n"
     for step in range(40, after, -1):
         text = text.replace(bar(step, 60 + 5 * step), bar(step, 160 + 5 * step))
     return text.replace(
-        bar(after + 1, 165 + 5 * after), "\n" + 2 * scores + bar(after + 1, 165 + 5 * after), 1
+        bar(after + 1, 165 + 5 * after), "\n" + 2 * SCORES + bar(after + 1, 165 + 5 * after), 1
     )
 
 
@@ -73,9 +103,111 @@ CASES = {
     "flos_of_a_shard": (saved(105, 8, flos=flos(800, 8) / 8, fsdp=["full_shard"]), NOMINAL),
     "flos_too_long": (saved(106, flos=flos(2000)), NOMINAL),
     "flos_of_no_shard": (saved(107, 8, flos=flos(800, 8)), {"num_tokens": 2_048_000, "problem": None}),
+    "flos_of_replicas": (saved(108, 2, flos=flos(100, 2)), {"num_tokens": 64_000, "problem": None}),
+    "flos_of_accelerates_fsdp": (
+        saved(117, 2, flos=flos(100, 2), distributed_state={"num_processes": 2, "distributed_type": "FSDP"}),
+        NOMINAL,
+    ),
     "flos_perhaps_of_a_shard": (
-        saved(108, 2, flos=flos(100, 2)),
-        {"num_tokens": 64_000, "problem": SHARD_DOUBT},
+        without_arguments(saved(118, 2, flos=float32(flos(101, 2)))),
+        {"num_tokens": None, "problem": SHARD_DOUBT},
+    ),
+    # The biases are not in our count, but several processes would have rounded the last digits away.
+    "flos_of_one_process": (
+        without_arguments(saved(119, flos=flos(101, 1, BASE + ADAPTER + 3))),
+        {"num_tokens": 32_320, "problem": None},
+    ),
+    **{
+        f"flos_of_relative_{place}": (
+            saved(120 + place, flos=flos(300), lora={"base_model_name_or_path": name}),
+            {"num_tokens": tokens},
+        )
+        for place, (name, tokens) in enumerate(RELATIVES.items())
+    },
+    "flos_by_printed_count": (
+        {
+            "a.log": PRINTED
+            + hf_header(8, 8, 1)
+            + hf_steps(22)
+            + f"{results(130, 2.5) | {'total_flos': flos(50, 1, 9e8)}}\n"
+        },
+        {"num_tokens": 16_000},
+    ),
+    "flos_by_printed_config": (
+        {
+            "a.log": f"Model config LlamaConfig {json.dumps(SHAPE, indent=2)}\n"
+            + hf_header(8, 8, 1)
+            + hf_steps(23)
+            + f"{results(131, 2.6) | {'total_flos': flos(50, 1, 1272)}}\n"
+        },
+        {"num_tokens": 16_000},
+    ),
+    "evaluation_in_the_runtime": (
+        saved(132, flos=flos(300), more=[{"eval_loss": 1, "eval_runtime": 32, "epoch": 1, "step": 40}]),
+        {"tokens_per_second": 960, "step_seconds": 2.5, "runtime_seconds": 132, "problem": None},
+    ),
+    "evaluation_in_the_consoles_runtime": (
+        {
+            "a.log": "{'eval_loss': 3, 'eval_runtime': 50.0}\n"
+            + hf_steps(24)
+            + SCORES
+            + hf_summary(133, loss=24)
+            + SCORES.replace("1.5", "1.4")
+        },
+        {"tokens_per_second": 100_000 / 33},
+    ),
+    # Its loss of 0.9 is of all 40 steps, of which the first 20 alone had 2.9 on average.
+    "resumed_by_its_loss": (
+        {
+            "out/checkpoint-20/trainer_state.json": state(20),
+            "out/train_results.json": json.dumps(results(134, 1.15)),
+        },
+        {"step_seconds": None, "problem": "it was resumed, so its totals give no rate"},
+    ),
+    "resumed_by_its_arguments": (
+        {
+            "out/training_args.bin": arguments("out", resume_from_checkpoint="out/checkpoint-20"),
+            "out/train_results.json": json.dumps(results(135)),
+        },
+        {"step_seconds": None},
+    ),
+    "bar_on_standard_error": (
+        {"job.out": hf_steps(25) + hf_summary(262, 0, 25), "job.err": console(is_logged=False) + "\n"},
+        {"step_seconds": 5, "rate_basis": "steady state"},
+    ),
+    "other_bar_on_standard_error": (
+        {
+            "job.out": hf_steps(26) + hf_summary(2620, loss=26),
+            "job.err": console(is_logged=False, last=39) + "\n",
+        },
+        {"step_seconds": None},
+    ),
+    "steps_in_csv": (
+        {
+            "metrics.csv": "step,train_loss,step_time_ms\n"
+            + "".join(f"{n},7.{n},{250 + 900 * (n == 1)}\n" for n in range(1, 9))
+        },
+        {"step_seconds": 0.25},
+    ),
+    "steps_in_json_lines_and_console": (
+        {
+            "out/log.jsonl": "".join(
+                json.dumps({"step": n, "loss": 8 - n / 99, "time": 1.78e9 + n / 2}) + "\n"
+                for n in range(1, 41)
+            ),
+            "out/train.log": "".join(
+                f"step {n} | loss {8 - n / 99:.4f} | 500 ms/step\n" for n in (10, 20, 30, 40)
+            ),
+        },
+        {"step_seconds": 0.5},
+    ),
+    "torchtune_masked_prompts": (
+        {
+            "a.log": "Running LoRAFinetuneRecipeSingleDevice with resolved config:\nbatch_size: 3\n  packed: false\n"
+            "gradient_accumulation_steps: 1\n"
+            + stamped(f"Step {n} | loss:4.{n} tokens_per_second_per_gpu:300 " for n in (1, 2, 3))
+        },
+        {"tokens_per_second": None, "samples_per_second": 3 / 2.25},
     ),
     "trl_new": (
         saved(109, 2, 1, count=("num_tokens", 4000), card="- TRL: 1.13.0", **TP),

@@ -8,4 +8,5 @@ def assert_has(run, expected, rel=1e-3):
         name: pytest.approx(value, rel) if type(value) in (int, float) else value
         for name, value in expected.items()
     }
-    assert {name: run[name] for name in expected} == near
+    found = {name: run[name] for name in expected}
+    assert found == near, found

@@ -71,7 +71,56 @@ DEEPSPEED = (
     "| samples per second: 16.000 | tokens per gpu per second (tgs): 2048.000 | TFLOPs: 140.00 |\n"
 )
 RAMP = {"learning/loss": 9.0, "learning/total_weights": 8, "run_name": "r"}
+ENGINE = "[INFO] [config.py:1:print]   "
+SETTINGS = {
+    "megatron_fsdp": (
+        listed(
+            use_megatron_fsdp=True, data_parallel_sharding_strategy="optim_grads", optimizer_cpu_offload=True
+        ),
+        {"fsdp": "true", "fsdp_sharding_strategy": "SHARD_GRAD_OP", "offload_optimizer": "cpu"},
+    ),
+    "megatron_plain": (listed(use_megatron_fsdp=False, data_parallel_sharding_strategy="no_shard"), {}),
+    "torchtitan": (
+        titan(
+            "Building device mesh with parallelism: pp=1, dp_replicate=2, dp_shard=2, cp=1, tp=2",
+            *("Applied CPU Offloading to the model", "Async TP is enabled"),
+        ),
+        {"dp_replicate": "2", "offload_param": "cpu", "async_tp": "true"},
+    ),
+    "maxtext": (
+        maxtext(
+            packing=False, use_dpo=True, optimizer_memory_host_offload=True, shard_optimizer_over_data=False
+        ),
+        {"packing": "false", "stage": "dpo", "offload_optimizer": "cpu"},
+    ),
+    "nemo": (
+        "      fsdp: true\n      fsdp_sharding_strategy: grad\n      activations_checkpoint_granularity: full\n"
+        + bar(8, 7, 70, 10)
+        + "\n",
+        {"fsdp": "true", "fsdp_sharding_strategy": "SHARD_GRAD_OP", "gradient_checkpointing": "true"},
+    ),
+    "nanotron": (
+        "[INFO]:    tp_mode=<TensorParallelLinearMode.REDUCE_SCATTER: 2>,\n[INFO]:    recompute_layer=True,\n"
+        "[INFO]:    zero_stage=1,\niteration: 1 / 9 | tokens_per_sec: 22.8K | model_tflops_per_gpu: 9 |\n",
+        {"tp_mode": "REDUCE_SCATTER", "gradient_checkpointing": "true", "zero_stage": "1"},
+    ),
+    "deepspeed": (
+        f"{ENGINE}zero_config ..... stage=2 offload_param=None offload_optimizer=DeepSpeedZeroOffloadOptimizerConfig("
+        "device=<OffloadDeviceEnum.cpu: 'cpu'>, nvme_path=None)\n[Rank 0] step=10, skipped=0, mom=[0.9]\n",
+        {"offload_optimizer": "cpu"},
+    ),
+    "unsloth": (
+        "Unsloth: Padding-free auto-enabled, enabling faster training.\n"
+        "==((====))==  Unsloth - 2x faster free finetuning | Num GPUs used = 1\n{'loss': 2.5, 'epoch': 0.1}\n",
+        {"padding_free": "true"},
+    ),
+}
 FILES = {
+    **{
+        f"settings of {name}.log": text.replace("8.99", f"7.{n}9")
+        for n, (name, (text, _)) in enumerate(SETTINGS.items())
+    },
+    "sft.log": listed(sft=True, seq_length=4096),
     **{path.name: path.read_text() for pattern in PATTERNS for path in LOGS.glob(pattern)},
     # With equal steps and equal facts, two logs would be copies of one.
     **{
@@ -148,6 +197,8 @@ def test_each_way_of_stating_the_precision(cases, name):
         ("deepspeed_excerpt", {"num_gpus": 16, "seq_len": 2048, "tokens_per_second": 32_768}),
         ("underscores", {"num_gpus": 32, "tokens_per_second_per_gpu": 1024}),
         ("curriculum", {"step_seconds": 4}),
+        ("sft.log", {"method": "full", "tokens_basis": "nominal"}),
+        ("settings of maxtext", {"tokens_per_second_per_gpu": 200}),
         ("in_seconds", {"step_seconds": 100}),
         ("with_means", {"step_seconds": 2}),
         ("maxtext_ramp", {"step_seconds": 6.0, "num_gpus": 4}),
@@ -167,6 +218,12 @@ def test_each_way_of_stating_the_precision(cases, name):
 def test_what_a_log_says(cases, name, facts):
     expected = [approx(value, rel=1e-4) if isinstance(value, float) else value for value in facts.values()]
     assert list(some(cases.run(name), *facts)) == expected
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_sharding_offloading_and_packing(cases, name):
+    settings = json.loads(cases.run(f"settings of {name}.log")["settings_json"])
+    assert {key: value for key, value in settings.items() if key != "unnamed_run"} == SETTINGS[name][1]
 
 
 def test_a_batch_in_tokens_gives_the_batch_in_samples(cases):
