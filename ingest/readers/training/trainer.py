@@ -18,6 +18,7 @@ TEXT = pl.col("text")
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|(?i:nan|inf))"
 # A name is taken only if it is made of these, so that the rest of a line never reaches a table.
 NAME = r"[\w.+/ -]{1,100}"
+CAPTURED = "captured "
 NEVER = r"[^\s\S]"
 _TEXTS = {"output_dir", *(column.name for column in TRAINER_LOGS.own_columns if column.type == "text")}
 
@@ -115,6 +116,11 @@ def _typed(name: str, value: str) -> object:
     return True if name.startswith("is_") else whole_number(value.replace(",", ""))
 
 
+def captured(pattern: str) -> pl.Expr:
+    """A pattern's first group in the line of a step. It stands for a column, which the console's reader makes."""
+    return pl.col(CAPTURED + pattern)
+
+
 def number(before: str, after: str = "") -> pl.Expr:
     """The number between two patterns in a line."""
-    return TEXT.str.extract(f"{before}({NUMBER}){after}").cast(pl.Float64, strict=False)
+    return captured(f"{before}({NUMBER}){after}").cast(pl.Float64, strict=False)

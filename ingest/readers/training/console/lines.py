@@ -6,10 +6,11 @@ from functools import cache
 import polars as pl
 
 from ingest.readers.in_logs import COLOUR, OPENING_STAMP
-from ingest.readers.training.console.clock import stamp_in
+from ingest.readers.training.console.clock import OPENING_WITH_STAMP, stamp_in
+from ingest.readers.training.console.shapes import Matcher
 from ingest.readers.training.known import trainers
 from ingest.readers.training.statements.recorder import FIELDS
-from ingest.readers.training.trainer import NEVER, TEXT, Trainer
+from ingest.readers.training.trainer import CAPTURED, NEVER, TEXT, Trainer
 
 # srun --label, torchrun, mpirun --tag-output, and DeepSpeed's pdsh.
 _RANK = r"^\s*((?:(?:\d+: |\[(?:rank|default) ?\d+\]:?|\[\d+,\d+\]<std\w+>:|[a-z][\w.-]*\d: )\s*)+)"
@@ -26,26 +27,22 @@ _NO_LINES = pl.DataFrame(
 
 
 @cache
-def _literals() -> list[str]:
-    return [literal for trainer in trainers().values() for literal in trainer.literals]
-
-
-@cache
-def _has_literal() -> pl.Expr:
-    # With this many literals, a pattern is twice as fast as `contains_any`.
-    return TEXT.str.contains("|".join(map(pl.escape_regex, _literals())))
+def _literals() -> tuple[str, ...]:
+    return tuple(literal for trainer in trainers().values() for literal in trainer.literals)
 
 
 def candidates(lines: pl.DataFrame) -> pl.DataFrame:
     """Of lines with their `file`, those that may be of interest: without colours, and each redrawing apart."""
     following = pl.when(pl.col("file").shift(-1) == pl.col("file")).then(TEXT.shift(-1))
     every = lines.with_columns(next_text=following, place=pl.int_range(pl.len()))
-    lines = _unwrapped(every.filter(_has_literal()), every).drop("place")
-    lines = lines.with_columns(opening=TEXT.str.extract(f"^(?-u){OPENING_STAMP}", 0))
+    lines = _unwrapped(Matcher(every).with_any(_literals()), every).drop("place")
+    matcher = Matcher(lines)
+    lines = matcher.lines.with_columns(opening=matcher.captured(f"(?-u)^{OPENING_STAMP}", 0))
     if lines["opening"].is_not_null().any():
         lines = lines.with_columns(pl.col("text", "next_text").str.replace(f"^{OPENING_STAMP}", ""))
     if lines["text"].str.contains("\r", literal=True).any():
-        lines = lines.with_columns(TEXT.str.split("\r")).explode("text").filter(_has_literal())
+        drawings = lines.drop("shape", strict=False).with_columns(TEXT.str.split("\r")).explode("text")
+        lines = Matcher(drawings).with_any(_literals())
     if lines["text"].str.contains("\x1b", literal=True).any():
         lines = lines.with_columns(TEXT.str.replace_all(COLOUR, ""))
     return lines
@@ -67,6 +64,7 @@ def _unwrapped(lines: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
             )
             broken = broken.with_columns(text=TEXT + " " + piece).drop("piece")
             lines = lines.update(broken["place", "text"], on="place")
+            lines = lines.drop("shape", strict=False) if broken.height else lines
     return lines
 
 
@@ -87,37 +85,34 @@ class LineParser:
 
     def parsed(self, lines: pl.DataFrame) -> pl.DataFrame:
         """The lines with a step's fields, once for each trainer that they may be of."""
-        lines = lines.with_row_index("order").with_columns(
-            rank=TEXT.str.extract(_RANK), stamp=stamp_in(pl.coalesce("opening", TEXT))
+        matcher = Matcher(lines.with_row_index("order"))
+        has_openings = lines["opening"].is_not_null().any()
+        matcher.lines = matcher.lines.with_columns(
+            rank=matcher.captured(_RANK),
+            stamp=stamp_in(pl.coalesce("opening", TEXT))
+            if has_openings or not matcher.has_shapes
+            else matcher.captured(OPENING_WITH_STAMP),
         )
         owned = {
             trainer: own
-            for trainer in self._present(lines["text"])
-            if (own := lines.filter(TEXT.str.contains_any(list(trainer.literals)))).height
+            for trainer in (trainers().values() if matcher.has_shapes else _present(lines["text"]))
+            if (own := matcher.with_any(trainer.literals)).height
         }
         wrapped_steps: list[pl.Series] = []
         parts = [_NO_LINES]
         for trainer in sorted(owned, key=lambda one: not one.wraps):
-            own = owned[trainer].with_columns(
-                is_step=TEXT.str.contains(trainer.step), trainer=pl.lit(trainer.name)
-            )
+            # A library's steps are told by digits, such as those of its rank.
+            is_step = (TEXT.str if trainer.is_library else matcher).contains(trainer.step)
+            own = owned[trainer].with_columns(is_step=is_step, trainer=pl.lit(trainer.name))
             if trainer.wraps:
                 wrapped_steps.append(own.filter("is_step")["order"])
             elif wrapped_steps:
                 own = own.filter(~pl.col("order").is_in(pl.concat(wrapped_steps).implode()))
-            parts += _split(own, trainer)
+            parts += _split(own, trainer, matcher)
             self._note(trainer, own)
         rows = pl.concat(parts, how="diagonal_relaxed")
-        return self._unsilenced(rows).sort("order", maintain_order=True)
-
-    def _present(self, texts: pl.Series) -> list[Trainer]:
-        """The trainers that have a literal in some line. The steps of a long log's own trainer need no search."""
-        wrapped = {one.wraps for one in trainers().values()}
-        own = [one for one in self._shown[0] if one.name not in wrapped and not one.has_bar and not one.wraps]
-        for trainer in own:
-            texts = texts.filter(~texts.str.contains(trainer.step))
-        found = set(texts.str.extract_many(_literals(), overlapping=True).explode().unique())
-        return [one for one in trainers().values() if one in own or not found.isdisjoint(one.literals)]
+        rows = self._unsilenced(rows)
+        return rows[rows.select(pl.arg_sort_by("order", maintain_order=True)).to_series()]
 
     def _note(self, trainer: Trainer, own: pl.DataFrame) -> None:
         unseen = [file for file in own["file"].unique() if trainer not in self._shown[file]]
@@ -143,11 +138,22 @@ class LineParser:
         return rows
 
 
-def _split(own: pl.DataFrame, trainer: Trainer) -> list[pl.DataFrame]:
+def _present(texts: pl.Series) -> list[Trainer]:
+    """The trainers that have a literal in some line."""
+    found = set(texts.str.extract_many(list(_literals()), overlapping=True).explode().unique())
+    return [one for one in trainers().values() if not found.isdisjoint(one.literals)]
+
+
+def _split(own: pl.DataFrame, trainer: Trainer, matcher: Matcher) -> list[pl.DataFrame]:
     common = ("order", "file", "source_line", "rank", "stamp", "trainer", "is_step", "text")
     others = own.filter(~pl.col("is_step")).select(common)
     if trainer.step == NEVER or others.height == own.height:
         return [others]
     fields = {**(trainers()[trainer.wraps].fields if trainer.wraps else {}), **trainer.fields}
-    steps = own.lazy().filter("is_step").select(*common, **({"step": fields["progress"]} | fields))
+    names = {
+        name for field in fields.values() for name in field.meta.root_names() if name.startswith(CAPTURED)
+    }
+    steps = own.lazy().filter("is_step")
+    steps = steps.with_columns(matcher.captured(name.removeprefix(CAPTURED)).alias(name) for name in names)
+    steps = steps.select(*common, **({"step": fields["progress"]} | fields))
     return [others, steps.collect()]

@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 
 import polars as pl
 
 from ingest.files.document import HEAD_BYTES, Document
 from ingest.options import Options
-from ingest.readers.in_logs import COLOUR, CUT_LINE, OPENING_STAMP, lines_of, plain_blocks
+from ingest.readers.in_logs import COLOUR, CUT_LINE, OPENING_STAMP, plain_blocks
 from ingest.readers.not_results import PROSE_NAME
 from ingest.readers.training.console.bar_steps import bar_statements, needs_bar
 from ingest.readers.training.console.clock import Calendar, read_stamps
 from ingest.readers.training.console.lines import LineParser, candidates, is_whole
 from ingest.readers.training.console.progress_bar import plain_bars
+from ingest.readers.training.console.shapes import shapes_of
 from ingest.readers.training.console.splitter import Span, Splitter, stretches
 from ingest.readers.training.known import trainers
 from ingest.readers.training.statements.given import readings
@@ -85,7 +87,9 @@ def shown_trainers(document: Document) -> Iterator[Trainer]:
         keys = (literal for literal, *_ in _evidence() if literal.startswith(b'"'))
         if not any(literal.decode() in head for literal in keys):
             return
-    for block in plain_blocks(document):
+    # Most logs show their trainer at once.
+    opening = [head.encode(errors="replace")] if document.size > HEAD_BYTES else []
+    for block in chain(opening, plain_blocks(document)):
         yield from _shown_in(block)
 
 
@@ -215,15 +219,24 @@ def _parse_large(items: list[tuple[str, tuple[str, list[LoggedRun]]]], options: 
         yield from readings(runs, {source_id: path}, options)
 
 
+def _frames(document: Document) -> Iterator[pl.DataFrame]:
+    first = 1
+    for block in plain_blocks(document):
+        lines = pl.read_lines(block, name="text", row_index_name="source_line", row_index_offset=first)
+        first += lines.height
+        # The lines of a progress bar are drawn over each other, and have too many shapes.
+        shapes = [] if b"%|" in block[-HEAD_BYTES:] else [shapes_of(block)]
+        yield lines.cast({"source_line": pl.Int64}).with_columns(
+            *shapes, file=pl.lit(0, pl.Int64), is_cut=not block.endswith(b"\n")
+        )
+
+
 def _read(document: Document) -> Iterator[Piece]:
     if document.size <= 1 << 20 and not document.is_packed:
         yield Item((document.path, b"".join(plain_blocks(document))), _parse_small)
         return
     reading = _Logs([_Log(document.path, document.head, partial(plain_blocks, document))], document.options)
-    frames = (
-        reading.parsed(lines.with_columns(file=pl.lit(0, pl.Int64), is_cut=is_unended))
-        for lines, is_unended in lines_of(document)
-    )
+    frames = map(reading.parsed, _frames(document))
     with ThreadPoolExecutor(1) as pool:
         # One block is parsed while the one before is recorded.
         following = pool.submit(next, frames, None)

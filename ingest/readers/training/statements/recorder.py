@@ -104,7 +104,8 @@ class Recorder:
             pl.concat([self._last_step, steps.tail(1)]).filter(open_run == _RUN).tail(1).rechunk()
         )
         rows = pl.concat([measured, pl.DataFrame(self._events, FIELDS)], how="diagonal")
-        rows, self._events = rows.sort("run", "record_number"), []
+        rows, self._events = _without_empty_columns(rows), []
+        rows = rows[rows.select(pl.arg_sort_by(_RUN * 2**40 + pl.col("record_number"))).to_series()]
         own = row_keys(rows.with_columns(logged_seconds="own_seconds"), _CHAINED)
         rows = rows.with_columns(chain=own, before=self._of_runs(rows, "chain", pl.Int64()))
         rows = rows.with_columns(pl.col("chain").cum_sum().over("run") + pl.col("before"))
@@ -123,7 +124,7 @@ class Recorder:
         if not steps.height or not any(run.trainer.completed for run in self.runs):
             return steps
         parts = []
-        for part in steps.partition_by("run"):
+        for part in steps.partition_by("run") if steps["run"].n_unique() > 1 else [steps]:
             run = self.runs[part["run"][0]]
             completed = run.trainer.completed
             parts.append(
@@ -171,6 +172,18 @@ class Recorder:
             run.seen |= {
                 name: value for name, value in now.items() if name not in _FIRST or name not in run.seen
             }
+
+
+def _without_empty_columns(rows: pl.DataFrame) -> pl.DataFrame:
+    """Or those that are neither stored nor chained. A trainer fills few, and each is copied in sorting."""
+    used = {"run", "own_seconds", *_STORED, *_CHAINED.columns}
+    return rows[
+        [
+            cells.name
+            for cells in rows
+            if cells.name in used and (cells.count() or cells.name == "own_seconds")
+        ]
+    ]
 
 
 _FIRST = ("has_clock", "is_utc", "first_loss", "first_step", "first_progress", "is_timed")

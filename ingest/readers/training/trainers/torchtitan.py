@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from ingest.readers.training.trainer import TEXT, Facts, Mark, Trainer, number, whole_number
+from ingest.readers.training.trainer import Facts, Mark, Trainer, captured, number, whole_number
 from ingest.vocabulary.precision import quantized_dtype
 
 _STEP = r"step: *\d+ .*loss: .*memory: .*[tw]ps: +[\d,]+ .*mfu: "
@@ -15,7 +15,7 @@ _SCHEMES = {"tensorwise": "fp8", "rowwise": "fp8", "rowwise_with_gw_hp": "fp8", 
 
 
 def _grouped(name: str) -> pl.Expr:
-    digits = TEXT.str.extract(rf"{name}: +([\d,.]+)").str.replace_all(",", "", literal=True)
+    digits = captured(rf"{name}: +([\d,.]+)").str.replace_all(",", "", literal=True)
     return digits.cast(pl.Float64, strict=False)
 
 
