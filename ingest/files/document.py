@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
@@ -26,11 +25,13 @@ BLOCK_BYTES = 24 * limits.MIB
 BLOCK_LINES = 131_072
 HEAD_BYTES = 256 * 1024
 _NOT_ASCII = bytes(range(128, 256))
-_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a]")
+_CONTROL = bytes([*range(0x08), *range(0x0E, 0x1B)])
 
 
 def _encoding_of(sample: bytes) -> str:
     """The sample may end inside a character. Odd ASCII would pass for UTF-16, were that always a candidate."""
+    if sample.isascii() and b"\0" not in sample:
+        return "utf_8"
     candidates = [json.detect_encoding(sample), "ascii", "utf_8", "cp1252"]
     found = from_bytes(sample.rstrip(_NOT_ASCII), cp_isolation=candidates, threshold=1).best()
     return found.encoding if found and found.encoding != "ascii" else "utf_8"
@@ -69,7 +70,8 @@ class Document(RawFile):
     @cached_property
     def is_text(self) -> bool:
         sample = self._opening[:2048]
-        return len(_CONTROL.findall(sample)) <= len(sample) // 100
+        raw = sample.encode(errors="replace")
+        return len(raw) - len(raw.translate(None, _CONTROL)) <= len(sample) // 100
 
     @cached_property
     def head(self) -> str:

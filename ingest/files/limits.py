@@ -25,6 +25,9 @@ def unpacked_bytes(packed: int) -> int:
 
 def check_json_depth(text: bytes) -> None:
     """Refuse nesting that would overflow a parser's stack."""
+    # Most files have too few brackets.
+    if text.count(b"[") + text.count(b"{") < JSON_DEPTH:
+        return
     brackets = _JSON_STRING.sub(b"", text).translate(bytes.maketrans(b"{}", b"[]"), _NOT_BRACKET)
     for _ in range(JSON_DEPTH):
         if b"[]" not in brackets:

@@ -58,6 +58,8 @@ def _first_names(document: Document) -> list[str]:
         with suppress(OSError, ValueError), document.binary() as file:
             return list(pq.read_schema(file).names)
         return []
+    if document.head.startswith("{\n"):  # An object over many lines is not one of many.
+        return []
     if opening := re.match(r"\s*(\[\s*)?(?=\{)", document.head):
         try:
             record, end = json.JSONDecoder().raw_decode(document.head, opening.end())

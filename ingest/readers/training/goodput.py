@@ -9,7 +9,7 @@ import polars as pl
 from ingest.files.document import Document
 from ingest.readers.in_logs import CUT_LINE, lines_of
 from ingest.readers.training.statements.given import slice_facts
-from ingest.readers.training.trainer import TEXT, number
+from ingest.readers.training.trainer import NUMBER, TEXT
 from ingest.records import Batch, Note, Piece, Reader
 
 _PHASES = "job|step|tpu_init|training_prep|data_loading|custom_badput_event|elastic_wait|elastic_reinit"
@@ -38,8 +38,12 @@ def _lines(document: Document) -> Iterator[tuple[pl.DataFrame, bool]]:
         yield texts.to_frame().with_row_index("source_line", 1).cast({"source_line": pl.Int64}), False
 
 
+def _number(before: str, after: str = "") -> pl.Expr:
+    return TEXT.str.extract(f"{before}({NUMBER}){after}").cast(pl.Float64, strict=False)
+
+
 def _count(key: str) -> pl.Expr:
-    value = number(rf'"{key}"\s*:\s*"?')
+    value = _number(rf'"{key}"\s*:\s*"?')
     return pl.when(value.is_between(0, 2**31)).then(value).cast(pl.Int64)
 
 
@@ -63,9 +67,9 @@ def _records(lines: pl.DataFrame) -> pl.DataFrame:
             .then(found.field("kind").fill_null("slices")),
             is_end=(found.field("edge") == "end").fill_null(False),
             clock_seconds=pl.when(is_checkpoint)
-            .then(number(rf'{_CHECKPOINT}start_time"\s*:\s*'))
-            .otherwise(number(re.sub(r"\?P<\w+>", "?:", _TIME) + '"?', r'"?\s*[,}]')),
-            duration=pl.when(is_checkpoint).then(number(rf'{_CHECKPOINT}duration_secs"\s*:\s*')),
+            .then(_number(rf'{_CHECKPOINT}start_time"\s*:\s*'))
+            .otherwise(_number(re.sub(r"\?P<\w+>", "?:", _TIME) + '"?', r'"?\s*[,}]')),
+            duration=pl.when(is_checkpoint).then(_number(rf'{_CHECKPOINT}duration_secs"\s*:\s*')),
             step_count=_count("step_count"),
             live_slices=_count("active_slices"),
             planned_slices=_count("total_slices"),

@@ -5,19 +5,18 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
-from ingest.errors import UnrecognisedError
+from ingest.errors import UNKNOWN_LOGS, UnrecognisedError
 from ingest.files.document import Document
 from ingest.readers.training.any_loop import reader as any_loop
-from ingest.readers.training.any_loop.figures import COUNTER
 from ingest.readers.training.lookups import as_number
 from ingest.records import Piece, Reader
 from ingest.vocabulary.headers import meaning
 
 _NAME = re.compile(r"(?i)\.(jsonl|ndjson|csv|tsv)(\.(gz|zst|bz2))?$")
-_STEP = re.compile(rf"(?i)_?(?:train[_/])?{COUNTER}(?<!s)")
+_STEP = re.compile(r"(?i)_?(?:train[_/])?(?:global[ _]?)?(?:step|iter(?:ation)?|update)")
 # A table of results names these in each row.
 _OF_A_RUN = {"model", "method", "gpu_model", "run_name", "num_gpus"}
 _CLOCK = re.compile(r"(?i)_?(?:time(?:stamp)?|ts|wall_?time|date(?:time)?)")
@@ -73,7 +72,15 @@ def _recognise(document: Document) -> bool:
     opening = document.head[:8192]
     if not (_NAME.search(document.name) and "loss" in opening.lower()):
         return False
-    return any(_has_steps(list(record)) for record in islice(_records(iter(opening.split("\n"))), 8))
+    records = [
+        record for record in islice(_records(iter(opening.split("\n"))), 30) if _has_steps(list(record))
+    ]
+    counter = next((name for record in records for name in record if _STEP.fullmatch(name)), "")
+    # In a table of results, a step is where each run ended.
+    steps = [step for record in records if (step := as_number(record.get(counter))) is not None]
+    return (
+        len(set(steps)) > 1 and sum(later < earlier for earlier, later in pairwise(steps)) <= len(steps) // 10
+    )
 
 
 def _log(document: Document) -> Iterator[bytes]:
@@ -85,7 +92,9 @@ def _log(document: Document) -> Iterator[bytes]:
 def _read(document: Document) -> Iterator[Piece]:
     with document.showing(_log(document)) as log:
         if not any_loop.READER.recognise(log):
-            raise UnrecognisedError("it lists steps of training, but none has a time or a speed.")
+            raise UnrecognisedError(
+                "it lists steps of training, but none has a time or a speed.", UNKNOWN_LOGS
+            )
         yield from any_loop.READER.read(log)
 
 
