@@ -203,6 +203,7 @@ TABLES = (
             note("is_evidence", "bool", "Whether it shows the run. If not, it may describe other runs too."),
             _OFFSET,
             note("gives_ending", "bool", "Whether the run ended as this reading does."),
+            note("doubt", "text", "What the files leave open about which of them are this run."),
             note(
                 "is_superseded",
                 "bool",
