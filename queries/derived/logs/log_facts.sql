@@ -68,11 +68,8 @@ files AS (
         any_value(failure_reason) FILTER (WHERE gives_ending) AS cause,
         arg_min(string_split(path, '/')[-2 - levels_up], precedence) FILTER (WHERE is_evidence) AS folder_name,
         bool_or(begins_late) AS begins_late,
-<<<<<<< ours
         bool_or(resumed_keys IS NOT NULL AND origin = 'recorded') AS names_checkpoint,
-=======
         max(members.doubt) AS doubt,
->>>>>>> theirs
         bool_or(log_form IN ('wandb', 'mlflow')) AS would_show_end,
         max(last_step) AS last_step
     FROM stored.log_members AS members
@@ -122,11 +119,7 @@ SELECT
     ),
     settings.settings,
     extras.extra,
-<<<<<<< ours
-    files.* EXCLUDE (run_id, main, cause, folder_name, names_checkpoint),
-=======
-    files.* EXCLUDE (run_id, main, cause, doubt, folder_name),
->>>>>>> theirs
+    files.* EXCLUDE (run_id, main, cause, doubt, folder_name, names_checkpoint),
     files.main.file AS path,
     files.main.id AS source_id,
     files.main.line AS source_line,
