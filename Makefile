@@ -21,10 +21,10 @@ report: .venv/.runtime ## Write the overview, or SPEC=file.toml, to OUT (default
 	@$(BIN)/tunehouse report $(SPEC) --out "$(or $(OUT),report)"
 
 test: lint ## Run the linters and all tests but those on other engines
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-quick: .venv/.dev ## Run the tests that are not marked slow, for daily work
-	$(BIN)/pytest -q -n auto -m "not slow" $(FLAGS)
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(FLAGS)
 
 lint: .venv/.dev ## Run ruff and mypy, and check the layers and the SQL
 	$(BIN)/ruff check .

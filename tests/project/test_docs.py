@@ -1,4 +1,4 @@
-"""The docs are true: generated pages are current, links lead somewhere, and the examples give what they show."""
+"""The docs are true: links lead somewhere, and the examples give what they show."""
 
 import re
 import shlex
@@ -11,7 +11,6 @@ from click.testing import CliRunner
 
 from tests.support import ROOT
 from warehouse.cli import cli as commands
-from warehouse.cli.docs import pages
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -19,12 +18,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def blocks(language, text=README):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-@pytest.mark.slow
-def test_the_reference_is_current():
-    stale = [name for name, text in pages().items() if (ROOT / "docs" / name).read_text() != text]
-    assert stale == [], "run: make docs"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -7,15 +7,12 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.support import one
+from tests.support import ROOT, one
 from warehouse import Warehouse
-from warehouse.ask.answers import ask
 from warehouse.cli import COMMANDS
 from warehouse.cli import cli as commands
-from warehouse.cli.docs import example_of
-from warehouse.engine.session import Session
-from warehouse.sqlfiles.definitions import views
-from warehouse.store.snapshot import Snapshot
+from warehouse.cli.docs import column_types, pages
+from warehouse.sqlfiles.questions import saved_queries
 
 pytestmark = pytest.mark.slow
 
@@ -41,13 +38,10 @@ def public_names():
     for name, method in inspect.getmembers(Warehouse, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             names[f"method {name}"] = list(inspect.signature(method).parameters)[1:]
-    with Session(Snapshot(HERE), keeps_views=True) as session:
-        for name in views():
-            if not name.startswith("_"):
-                names[f"view {name}"] = session.select(f"FROM {name}").columns
-        for name, query in session.questions.items():
-            names[f"parameters {name}"] = list(query.parameters)
-            names[f"answer {name}"] = ask(session, name, example_of(query), with_notes=False).rows.columns
+    for name, types in column_types().items():
+        if name.startswith("answer"):
+            names[f"parameters {name.split()[1]}"] = list(saved_queries()[name.split()[1]].parameters)
+        names[name] = list(types)
     return names
 
 
@@ -61,6 +55,11 @@ def test_no_public_name_is_gone_and_each_is_listed():
     present = flat(public_names())
     assert sorted(listed - present) == [], "users' programs depend on these"
     assert sorted(present - listed) == [], "add these to public_names.txt"
+
+
+def test_the_reference_is_current():
+    stale = [name for name, text in pages().items() if (ROOT / "docs" / name).read_text() != text]
+    assert stale == [], "run: make docs"
 
 
 def test_a_warehouse_of_format_1_opens_whole_and_can_be_written(tmp_path):

@@ -3,15 +3,16 @@
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import click
 
 from warehouse.ask.answers import ask
 from warehouse.cli import cli
-from warehouse.engine.session import Relation, Session
+from warehouse.engine.session import Session
 from warehouse.sqlfiles.definitions import views
-from warehouse.sqlfiles.questions import SavedQuery
+from warehouse.sqlfiles.questions import SavedQuery, saved_queries
 from warehouse.store.snapshot import Snapshot
 
 _GENERATED = "<!-- Written by `make docs`. Change the source, not this page. -->"
@@ -26,16 +27,34 @@ def _index(names: Iterable[str]) -> str:
     return " · ".join(f"[`{name}`](#{name})" for name in names)
 
 
+def example_of(query: SavedQuery) -> dict[str, str]:
+    return dict(pair.split("=", 1) for example in query.field("example")[:1] for pair in shlex.split(example))
+
+
+@cache
+def column_types() -> dict[str, dict[str, str]]:
+    """The columns of each public view, as `view NAME`, and of each question, as `answer NAME`."""
+    with Session(Snapshot(Path()), keeps_views=True) as session:
+        rows = {
+            f"view {name}": session.select(f"FROM {name}") for name in views() if not name.startswith("_")
+        }
+        for name, query in session.questions.items():
+            rows[f"answer {name}"] = ask(session, name, example_of(query), with_notes=False).rows
+        return {
+            name: dict(zip(found.columns, map(str, found.types), strict=True)) for name, found in rows.items()
+        }
+
+
 def _columns(
-    rows: Relation, descriptions: dict[str, str], known: dict[tuple[str, str], str], name: str
+    types: dict[str, str], descriptions: dict[str, str], known: dict[tuple[str, str], str], name: str
 ) -> Iterator[str]:
     """A table of the columns that are new here, and the names of those that a view above describes."""
     new = []
     passed_on: dict[str, list[str]] = {}
-    for column, kind in zip(rows.columns, rows.types, strict=True):
+    for column, kind in types.items():
         first = known.setdefault((column, descriptions[column]), name)
         if first == name:
-            new.append([f"`{column}`", str(kind), descriptions[column]])
+            new.append([f"`{column}`", kind, descriptions[column]])
         else:
             passed_on.setdefault(first, []).append(f"`{column}`")
     if new:
@@ -44,7 +63,7 @@ def _columns(
         yield f"As in [`{view}`](views.md#{view}): {', '.join(columns)}."
 
 
-def _views(session: Session, known: dict[tuple[str, str], str]) -> Iterator[str]:
+def _views(known: dict[tuple[str, str], str]) -> Iterator[str]:
     first = ["sources", "runs", "run_metrics", "configs", "scaling", "recipes", "recipe_metrics"]
     names = [name for name in dict.fromkeys([*first, *views()]) if not name.startswith("_")]
     yield from (
@@ -55,21 +74,17 @@ def _views(session: Session, known: dict[tuple[str, str], str]) -> Iterator[str]
     yield _index(names)
     for name in names:
         yield from (f"## {name}", views()[name].description)
-        yield from _columns(session.select(f"FROM {name}"), views()[name].column_descriptions, known, name)
+        yield from _columns(column_types()[f"view {name}"], views()[name].column_descriptions, known, name)
 
 
-def example_of(query: SavedQuery) -> dict[str, str]:
-    return dict(pair.split("=", 1) for example in query.field("example")[:1] for pair in shlex.split(example))
-
-
-def _questions(session: Session, known: dict[tuple[str, str], str]) -> Iterator[str]:
+def _questions(known: dict[tuple[str, str], str]) -> Iterator[str]:
     yield from ("# Saved questions", _GENERATED)
     yield (
         "Each is `tunehouse query NAME key=value`, `Warehouse().query(NAME, key=value)` in Python, and "
         "`FROM NAME(key := value)` in the shell."
     )
-    yield _index(session.questions)
-    for name, query in session.questions.items():
+    yield _index(saved_queries())
+    for name, query in saved_queries().items():
         yield from (f"## {name}", query.description)
         yield from (f"Held fixed: {text}" for text in query.field("fixed"))
         yield from (f"Left out: {text}" for text in query.field("left out"))
@@ -80,8 +95,7 @@ def _questions(session: Session, known: dict[tuple[str, str], str]) -> Iterator[
         if query.parameters:
             rows = ([f"`{key}`", each.type, each.summary] for key, each in query.parameters.items())
             yield _table(["Parameter", "Type", "Meaning"], rows)
-        answer = ask(session, name, example_of(query), with_notes=False)
-        yield from _columns(answer.rows, query.column_descriptions, dict(known), "")
+        yield from _columns(column_types()[f"answer {name}"], query.column_descriptions, dict(known), "")
 
 
 def _commands() -> Iterator[str]:
@@ -97,13 +111,8 @@ def _commands() -> Iterator[str]:
 def pages() -> dict[str, str]:
     """Each page's text, by its path below the docs folder."""
     known: dict[tuple[str, str], str] = {}
-    with Session(Snapshot(Path()), keeps_views=True) as session:
-        parts = {
-            "views": _views(session, known),
-            "questions": _questions(session, known),
-            "commands": _commands(),
-        }
-        return {f"reference/{name}.md": "\n\n".join(blocks) + "\n" for name, blocks in parts.items()}
+    parts = {"views": _views(known), "questions": _questions(known), "commands": _commands()}
+    return {f"reference/{name}.md": "\n\n".join(blocks) + "\n" for name, blocks in parts.items()}
 
 
 if __name__ == "__main__":

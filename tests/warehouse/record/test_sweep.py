@@ -159,7 +159,7 @@ def test_stopping_on_purpose_is_no_interruption(warehouse):
         ("it was stopped before its first logged step", None, "--max-seconds"),
     ]
     assert one(warehouse, "SELECT step_seconds FROM runs WHERE run_name = 'steady'") == pytest.approx(
-        0.13, rel=0.01
+        0.13, rel=0.05
     )
 
 

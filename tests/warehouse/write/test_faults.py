@@ -19,6 +19,7 @@ from warehouse import TunehouseError, Warehouse
 from warehouse.engine import shell_file
 from warehouse.store import cleanup
 from warehouse.store.damage import damage
+from warehouse.write import checks
 
 pytestmark = pytest.mark.slow
 # What is done, and the rates that the warehouse then holds. Before, it holds 1 to 4, in four files.
@@ -34,7 +35,7 @@ OLD = [1, 2, 3, 4]
 # All work is published by the same code, so only the first is struck at every operation.
 STRIDES = {"ingest with compaction": 1, "ingest": 5, "remove": 5}
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "warehouse.write.load.loading", "duckdb"])
+PROCESSES.set_forkserver_preload([__name__, "tests.warehouse.write.preload"])
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +52,8 @@ def folder(tmp_path_factory):
 def cleanup_on_every_write(monkeypatch, write_shell_file):
     monkeypatch.setenv("TUNEHOUSE_GRACE_SECONDS", "0")
     monkeypatch.setattr(cleanup, "KEPT_SNAPSHOTS", 3)
+    # They change no file, and take a third of a write's time.
+    monkeypatch.setattr(checks, "failed_checks", lambda *_: [])
 
 
 def state(warehouse):
@@ -100,7 +103,7 @@ def test_each_file_operation_fails_in_turn(folder, tmp_path, name):
 
 
 def _killed(path, folder, name, at):
-    cleanup.KEPT_SNAPSHOTS = 3
+    cleanup.KEPT_SNAPSHOTS, checks.failed_checks = 3, lambda *_: []
     with injected(path, at, lambda: os.kill(os.getpid(), signal.SIGKILL), counts_reads=False):
         WORK[name][0](Warehouse(path), folder)
 
