@@ -72,11 +72,16 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 
 def _cell(cell: dict[str, Any]) -> _Cell:
-    source, parts, has_widget = _text(cell.get("source")), [], False
-    for output in _objects(cell.get("outputs")):
-        data = output["data"] if isinstance(output.get("data"), dict) else {}
-        if widget := _WIDGET.search(page := _text(data.get("text/html"))):
-            parts.append(_as_console(widget, page, bool(_RESUMES.search(source))))
+    source, parts, outputs = _text(cell.get("source")), [], _objects(cell.get("outputs"))
+    shown = [output["data"] if isinstance(output.get("data"), dict) else {} for output in outputs]
+    widgets = [_WIDGET.search(_text(data.get("text/html"))) for data in shown]
+    last = next(filter(None, reversed(widgets)), None)
+    has_widget = False
+    for output, data, widget in zip(outputs, shown, widgets, strict=True):
+        if widget and last:
+            # Among much other output, an earlier state of the widget may be saved too.
+            if widget is last or not widget["left"] or widget["total"] != last["total"]:
+                parts.append(_as_console(widget, widget.string, bool(_RESUMES.search(source))))
             has_widget = True
         elif "ename" in output:
             # The traceback quotes the notebook's code.
@@ -88,8 +93,15 @@ def _cell(cell: dict[str, Any]) -> _Cell:
             )
             parts.append(f"{start}\nTraceback (most recent call last):\n{cause}\n")
         else:
-            parts.append(_text(output.get("text")) or f"\n{_text(data.get('text/plain'))}\n")
+            text = _text(output.get("text")) or f"\n{_text(data.get('text/plain'))}\n"
+            # A training that reached its end went on after any error that it printed.
+            parts.append(_without_failures(text) if last and not last["left"] and last["elapsed"] else text)
     return _Cell(source, re.sub(COLOUR, "", "".join(parts)).replace("\r\n", "\n"), has_widget)
+
+
+def _without_failures(text: str) -> str:
+    literals = trainers()[""].literals
+    return "\n".join(line for line in text.split("\n") if not any(word in line for word in literals))
 
 
 def _seconds(clock: str) -> int:
@@ -155,15 +167,14 @@ def _hardware(cells: list[_Cell]) -> Facts:
 
 def _log(cells: list[_Cell]) -> Iterator[str]:
     """What goes wrong in a cell that does not train says nothing of the training."""
-    hardware, failures = _hardware(cells), trainers()[""]
+    hardware = _hardware(cells)
     starts = [place for place, cell in enumerate(cells) if cell.trains]
     following = dict(zip(starts, [*starts[1:], len(cells)], strict=False))
     folder = None
     for place, cell in enumerate(cells):
         folder = named[1] if (named := _OUTPUT_DIR.search(cell.source)) else folder
         if place not in following:
-            lines = cell.text.split("\n")
-            yield "\n".join(line for line in lines if not any(word in line for word in failures.literals))
+            yield _without_failures(cell.text)
             continue
         after = "\n".join(later.text for later in cells[place : following[place]])
         peak, seconds = _PEAK.search(after), _SECONDS_USED.search(after)

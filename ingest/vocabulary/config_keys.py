@@ -79,6 +79,8 @@ _PRIVATE = re.compile(
 )
 _WORD = re.compile(r"(?![\w+-]*\d[A-Za-z]+\d[A-Za-z]+\d)[A-Za-z][\w+-]{0,31}")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d*)?(?:[eE][-+]?\d{1,3})?")
+# Of an adapter's config, as Python prints it.
+_ARGUMENT = re.compile(r"[( ](\w+)=(?:<[\w.]+: '(\w*)'>|(\{[^{}]*\}|\[[^][]*\]|[^,()]*))")
 _SPELT = {"true": True, "false": False, "None": None, "null": None, "": None}
 _MOST_KEYS, _DEEPEST = 2000, 5
 
@@ -178,6 +180,11 @@ def _parsed(text: str) -> Any:
         return _SPELT[text if text in _SPELT else text.lower()]
     if _NUMBER.fullmatch(text):
         return int(text) if text.lstrip("-").isdigit() else float(text)
+    if re.match(r"\w+Config\(.*peft_type=", text):
+        return {
+            key: _parsed(member or value.strip("'"))
+            for key, member, value in _ARGUMENT.findall(text[:20_000])
+        }
     if text[0] in "[{" and len(text) < 20_000:
         # An enumeration is printed as <PeftType.LORA: 'LORA'>.
         for parse in (

@@ -35,7 +35,9 @@ _FAMILIES = {
     ),
     **dict.fromkeys(["llama4_text", "mistral", "mixtral"], _Family(needs=_GROUPED)),
     **dict.fromkeys(["qwen2", "qwen2_moe", "qwen3_moe"], _Family(needs=_GROUPED)),
-    **dict.fromkeys(["gpt2", "gpt_bigcode", "mpt"], _Family(2, is_tied=True, learns_positions=True)),
+    **dict.fromkeys(
+        ["gpt2", "gpt_neo", "gpt_bigcode", "mpt"], _Family(2, is_tied=True, learns_positions=True)
+    ),
     **dict.fromkeys(["nemotron", "gpt_neox"], _Family(mlp_matrices=2)),
     "phi": _Family(mlp_matrices=2, norms=1),
     "starcoder2": _Family(mlp_matrices=2, is_tied=True, needs=_GROUPED),
@@ -47,8 +49,8 @@ _FAMILIES = {
     "gemma3_text": _Family(is_tied=True, norms=4, full_attention_every=6, needs=_SIZED),
 }
 WIDTH_KEYS = ("hidden_size", "n_embd", "d_model")
-_LAYER_KEYS = ("num_hidden_layers", "n_layer", "n_layers")
-_HEAD_KEYS = ("num_attention_heads", "n_head", "n_heads")
+_LAYER_KEYS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
+_HEAD_KEYS = ("num_attention_heads", "n_head", "n_heads", "num_heads")
 _EXPERT_KEYS = ("num_local_experts", "num_experts", "n_routed_experts")
 _STATED = {
     "num_layers": _LAYER_KEYS,
@@ -112,7 +114,7 @@ def shape_of(values: Mapping[str, Any]) -> dict[str, int]:
     is_tied = bool(values.get("tie_word_embeddings", family.is_tied))
     others += 0 if is_tied else output
     if family.learns_positions and not config.inner("attn_config", "alibi"):
-        others += config.get("n_positions", "max_seq_len") * width
+        others += config.get("n_positions", "max_seq_len", "max_position_embeddings") * width
     matmul = attending * attention + state_space + active_mlp + output
     if matmul + mlp + others >= 2**62:
         raise SourceError("its sizes multiply to more parameters than any model has. Check the file.")
@@ -166,7 +168,9 @@ def _mlps(config: _Config, family: _Family, width: int, layers: int) -> tuple[in
     """Over all layers: the MLPs' weights, those that one token uses, and the routers'. Then their columns."""
     per_unit = family.mlp_matrices * width
     if family.learns_positions:
-        inner = config.get("n_inner", default=config.get("expansion_ratio", default=4) * width)
+        inner = config.get(
+            "n_inner", "intermediate_size", default=config.get("expansion_ratio", default=4) * width
+        )
     else:
         inner = config.need("intermediate_size_mlp", "intermediate_size", "moe_intermediate_size")
     experts = config.get(*_EXPERT_KEYS)

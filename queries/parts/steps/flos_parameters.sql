@@ -2,7 +2,7 @@
 -- those outside the embedding, with the adapter's. A run has no row where Trainer sees other parameters than we know.
 WITH counted AS (
     SELECT
-        run_id, model, method, num_gpus, num_replicas, num_parameters, model_shape, is_unsharded, wrapper, settings,
+        run_id, model, method, num_gpus, num_replicas, num_parameters, model_shape, is_unsharded, wrapper, settings, total_flos, step_flos,
         -- Its name without the owner and the quantisation, in the spelling of the shipped names.
         regexp_replace(
             regexp_replace(replace(model, '_', '-'), '^.*/|(-unsloth)?(-bnb)?-[48]bit$', '', 'g'),
@@ -42,7 +42,8 @@ shaped AS (
     SELECT counted.*, from_json(
         CASE WHEN NOT is_same AND contains(model_shape, '"parameters"') THEN model_shape ELSE coalesce(shape, model_shape) END,
         '{"parameters": "BIGINT", "vocab_size": "BIGINT", "hidden_size": "BIGINT", "intermediate_size": "BIGINT",
-          "num_layers": "BIGINT", "num_heads": "BIGINT", "num_kv_heads": "BIGINT", "head_size": "BIGINT"}'
+          "num_layers": "BIGINT", "num_heads": "BIGINT", "num_kv_heads": "BIGINT", "head_size": "BIGINT",
+          "active_matmul_parameters": "BIGINT", "has_tied_embeddings": "BOOLEAN", "num_experts": "BIGINT"}'
     ) AS size
     FROM counted
     LEFT JOIN relatives USING (model)
@@ -52,6 +53,14 @@ sized AS (
     SELECT
         *,
         size.vocab_size * size.hidden_size AS embedding,
+        (size.active_matmul_parameters - embedding) / 2 AS half_of_layers,
+        -- Learnt positions are an embedding too. Nothing else outside the matrices is as large.
+        CASE
+            WHEN size.has_tied_embeddings AND size.num_experts IS NULL
+                AND size.parameters - size.active_matmul_parameters > 5 * size.num_layers * size.hidden_size
+                THEN size.parameters - size.active_matmul_parameters - (2 * size.num_layers + 1) * size.hidden_size
+            ELSE 0
+        END AS positions,
         size.parameters + CASE WHEN contains(settings['modules_to_save'], 'lm_head') THEN embedding ELSE 0 END + coalesce(
             TRY_CAST(settings['r'] AS DOUBLE) * size.num_layers * list_sum(list_transform(
                 string_split(coalesce(
@@ -71,14 +80,19 @@ sized AS (
 
 SELECT
     run_id,
-    coalesce(
-        all_parameters,
-        -- Of an architecture that we cannot count. Some scripts count two weights of 4 bits as one.
-        CASE
-            WHEN num_parameters > greatest(2 * embedding, 0.75e9 * TRY_CAST(regexp_extract(plain_name, '([\d.]+)b\b', 1) AS DOUBLE))
-                THEN num_parameters
-        END
-    ) - embedding AS parameters,
+    CASE
+        -- What Trainer's model states counts first, but some scripts take two weights of 4 bits for one.
+        WHEN settings['modules_to_save'] IS NULL AND num_parameters > greatest(
+            embedding, coalesce(0.9 * all_parameters, 0.75e9 * TRY_CAST(regexp_extract(plain_name, '([\d.]+)b\b', 1) AS DOUBLE))
+        ) THEN num_parameters
+        -- Some releases of Unsloth untie the output layer. Only then is the count of tokens a whole number.
+        WHEN size.has_tied_embeddings AND coalesce(total_flos, step_flos) / 6 / all_parameters % 1 = 0
+            THEN all_parameters + embedding
+        -- Likewise, Transformers before 4.34 takes two weights of 4 bits for one.
+        WHEN coalesce(total_flos, step_flos) / 6 / (all_parameters - half_of_layers - embedding) % 1 = 0
+            THEN all_parameters - half_of_layers
+        ELSE all_parameters
+    END - embedding - positions AS parameters,
     -- FSDP may show Trainer one shard.
     coalesce(
         settings['fsdp'] <> 'false',

@@ -67,6 +67,16 @@ RIGHT = {
         [train(widget(WHOLE, 7)), train(widget("51/51 05:00, Epoch 1/1", 8))],
         [(4, 200, None, None, None, None), (6, 300, None, None, None, None)],
     ),
+    "shown_twice_among_printed_errors": (
+        [
+            train(
+                widget("49/51 03:08 < 00:08, 0.25 it/s, Epoch 0.9/1", 10),
+                "Error: Traceback (most recent call last):\nNameError: x\n",
+                widget(WHOLE, 10),
+            )
+        ],
+        [(4, 200, None, None, None, None)],
+    ),
     "own_loop": (
         [
             cell("!nvidia-smi", SMI),

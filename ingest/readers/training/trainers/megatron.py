@@ -167,6 +167,7 @@ TRAINER = Trainer(
         ),
         "logged_tflops": _field(r"GPU \(TFLOP/s/GPU\)|\| TFLOPs", opening=""),
         "logged_batch": _field("global[ _]batch[ _]size"),
+        "logged_memory_gib": _field(r"memory\(GiB\)"),
         "logged_loss": _field("lm[ _-]loss"),
         "nan_steps": _field("nan[ _]iterations", opening=""),
         "_length": _field("curriculum[ _]seqlen"),

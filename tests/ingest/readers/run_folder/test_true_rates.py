@@ -34,6 +34,15 @@ RELATIVES = {
     "someone/Llama-3-4x8B": None,
     "someone/llava-llama-3-8b": None,
 }
+TRACKED = {
+    "per_device_train_batch_size": 8,
+    "gradient_accumulation_steps": 1,
+    "model/num_parameters": 1_300_000_000 + 128_256 * 2048,
+    "peft_config": {
+        "default": "LoraConfig(peft_type=<PeftType.LORA: 'LORA'>, base_model_name_or_path='unsloth/Llama-3.2-1B', "
+        "r=16, target_modules={'q_proj', 'v_proj'}, modules_to_save=None)"
+    },
+}
 SMI = "|   0  NVIDIA A100-SXM4-80GB          On  | 00000000:07:00.0 Off |    0 |\n"
 
 
@@ -132,6 +141,29 @@ CASES = {
             + f"{results(130, 2.5) | {'total_flos': flos(50, 1, 9e8)}}\n"
         },
         {"num_tokens": 16_000},
+    ),
+    # Llama 3.2 1B has 1,235,814,400 parameters, and as many outside the embedding once its output layer is untied.
+    "flos_of_an_untied_head": (
+        saved(
+            136,
+            flos=flos(300, 1, 1_235_814_400 + 16 * 16 * (3 * 2048 + 512)),
+            lora={"base_model_name_or_path": "unsloth/Llama-3.2-1B"},
+        ),
+        {"num_tokens": 96_000},
+    ),
+    "flos_of_halved_weights": (
+        saved(138, flos=flos(300, 1, BASE + ADAPTER - 16 * 4096 * (2 * 4096 + 2 * 1024 + 3 * 14336))),
+        {"num_tokens": 96_000},
+    ),
+    "flos_by_a_trackers_count": (
+        {
+            "run-20260302_100000-xyz/files/wandb-summary.json": json.dumps(
+                results(137) | {"total_flos": flos(50, 1, 1.3e9)}
+            ),
+            "run-20260302_100000-xyz/files/config.yaml": "wandb_version: 1\n"
+            + "".join(f"{key}: {json.dumps({'value': value})}\n" for key, value in TRACKED.items()),
+        },
+        {"num_tokens": 16_000, "method": "lora", "model": "llama3.2-1b"},
     ),
     "flos_by_printed_config": (
         {
