@@ -22,11 +22,11 @@ _LOCK_SECONDS = 30
 _FIGURES = ("tokens_per_second", "samples_per_second", "step_seconds", "mfu_pct", "peak_memory_gib")
 _RUNS = f"""
     SELECT DISTINCT
-        parse_dirpath(members.path) AS folder, run_id, run_name, doubt, tokens_basis, model, num_gpus, seq_len,
+        folder, run_id, run_name, doubt, tokens_basis, model, num_gpus, seq_len,
         micro_batch_size, batch_size, global_batch_size, {", ".join(_FIGURES)}
     FROM _counted_runs
-    INNER JOIN stored.log_members AS members USING (run_id)
-    WHERE list_contains($folders, parse_dirpath(members.path))
+    INNER JOIN (SELECT run_id, parse_dirpath(path) AS folder FROM stored.log_members) USING (run_id)
+    WHERE list_contains($folders, folder)
     ORDER BY run_name, run_id
 """
 
