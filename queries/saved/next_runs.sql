@@ -54,7 +54,7 @@ workloads AS (
 
 {{ job_grid(most_jobs=CASE WHEN $model IS NULL THEN 20 * greatest($top, 20) END) }},
 
-{{ judged_jobs(measured=measured) }},
+{{ judged_jobs(measured=measured, keeps_failed=false) }},
 
 -- A run takes two minutes to start, and at least ten steps. It is worth the doubt that it removes, for each GPU-hour.
 candidates AS (

@@ -132,6 +132,7 @@ completed AS (
     FROM keyed AS job
     LEFT JOIN evidence ON job.job = evidence.job
     INNER JOIN frameworks ON job.workload = frameworks.workload AND frameworks.place = 1
+    WHERE $keeps_failed OR coalesce(strength NOT IN (2, 4), true)
     UNION ALL
     SELECT
         NULL, config_id, model, method, gpu_model, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size,

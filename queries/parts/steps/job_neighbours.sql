@@ -45,6 +45,7 @@ sorted AS (
     SELECT
         *,
         dense_rank() OVER (ORDER BY traits) AS trait_set,
+        row_number() OVER (ORDER BY config_id) AS turn,
         dense_rank() OVER (
             ORDER BY
                 model, method, gpu_model, num_gpus, nodes, tp_size, pp_size, cp_size, ep_size, harness, dtype, zero_stage,
@@ -82,13 +83,19 @@ pools AS (
     WINDOW alike AS (PARTITION BY quantity, harness, method, gpu_model)
 ),
 
-trait_gaps AS (
-    SELECT
-        job.trait_set AS job_set,
-        run.trait_set AS run_set,
-        len(job.traits) + len(run.traits) - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
-    FROM (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NOT NULL) AS job
-    CROSS JOIN (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NULL) AS run
+-- Each kind of job, beside each set of traits that a run has.
+job_kinds AS MATERIALIZED (
+    SELECT pools.*, CASE WHEN has_plenty THEN own_pool ELSE quantity END AS pool, run_set, n_different
+    FROM pools
+    INNER JOIN (
+        SELECT
+            job.trait_set AS job_set,
+            run.trait_set AS run_set,
+            len(job.traits) + len(run.traits) - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
+        FROM (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NOT NULL) AS job
+        CROSS JOIN (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NULL) AS run
+    ) AS trait_gaps ON trait_set = job_set
+    WHERE NOT is_measured
 ),
 
 kind_gaps AS (
@@ -96,7 +103,8 @@ kind_gaps AS (
         job.kind AS job_kind, run.kind AS run_kind, job.quantity, run.is_nominal AND job.quantity = 'speed' AS is_nominal,
         coalesce(job.gpu_model, '') <> coalesce(run.gpu_model, '') AS is_other_gpu,
         job.num_gpus <> run.num_gpus AS is_other_count,
-        job.model = run.model AND job.method = run.method AND NOT is_other_gpu AND n_different = 0
+        job.model = run.model AND job.method = run.method AND NOT is_other_gpu AS is_own,
+        is_own AND n_different = 0
         AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
         AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
@@ -123,9 +131,9 @@ kind_gaps AS (
                 + CASE WHEN coalesce(job.gpu_model, '') = coalesce(run.gpu_model, '') THEN 0 ELSE power(0.15, 2) END
                 + CASE WHEN job.maker = run.maker THEN 0 ELSE power(0.4, 2) END
         END AS kind_gap
-    FROM (SELECT *, CASE WHEN has_plenty THEN own_pool ELSE quantity END AS pool FROM pools WHERE NOT is_measured) AS job
-    INNER JOIN (SELECT *, unnest([own_pool, quantity]) AS pool FROM pools WHERE is_measured) AS run ON job.pool = run.pool
-    INNER JOIN trait_gaps ON job.trait_set = job_set AND run.trait_set = run_set
+    FROM job_kinds AS job
+    INNER JOIN (SELECT *, unnest([own_pool, quantity]) AS pool FROM pools WHERE is_measured) AS run
+        ON job.pool = run.pool AND run_set = run.trait_set
     -- Where the arithmetic had to make up a model or a GPU, its error holds for that one alone.
     WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model))
         AND ((job.is_modelled AND run.is_modelled) OR (job.model = run.model AND job.method = run.method))
@@ -133,32 +141,41 @@ kind_gaps AS (
         AND NOT {{ is_hidden(job=job, run=run) }}
 ),
 
--- A nominal rate is only an upper limit, so it is used where there is no other.
+-- A nominal rate is only an upper limit, so it is used where there is no other. Ranked by one whole number, which holds
+-- the gap to nine places and then a tie-breaker, the nearest few are found without a sort.
 near_kinds AS (
     SELECT *
     FROM (
-        SELECT
-            *,
-            row_number() OVER (PARTITION BY job_kind, quantity ORDER BY is_nominal, round(kind_gap, 9), run_kind) AS place,
-            bool_and(is_nominal) OVER (PARTITION BY job_kind, quantity) AS are_all_nominal
-        FROM kind_gaps
-    ) AS ranked
-    WHERE place <= 12 AND is_nominal = are_all_nominal
+        SELECT *, bool_and(is_nominal) OVER (PARTITION BY job_kind, quantity) AS are_all_nominal
+        FROM (
+            SELECT *, row_number() OVER (PARTITION BY job_kind, quantity ORDER BY nearness) AS place
+            FROM (
+                SELECT
+                    *, CAST((CASE WHEN is_nominal THEN 50 ELSE 0 END + least(kind_gap, 49)) * 1e9 AS BIGINT) * 90000000 + run_kind AS nearness
+                FROM kind_gaps
+            ) AS keyed_gaps
+        ) AS ranked
+        WHERE place <= 12
+    ) AS nearest
+    WHERE is_nominal = are_all_nominal
+),
+
+near_runs AS MATERIALIZED (
+    SELECT run.*, job_kind, kind_gap, is_other_gpu, is_other_count, is_on_curve
+    FROM near_kinds
+    INNER JOIN observed AS run ON run_kind = run.kind AND near_kinds.quantity = run.quantity AND (run.is_sampled OR is_own)
+),
+
+sorted_jobs AS (
+    SELECT * FROM sorted WHERE job IS NOT NULL
 ),
 
 -- A link can matter only as far as both jobs wait for it.
 pairs AS (
     SELECT
-        job.job, run.quantity, run.config_id, run.error, near_kinds.is_nominal, is_on_curve, run.n_runs,
-        CASE
-            WHEN run.harness LIKE 'published%' AND job.harness <> run.harness THEN 4
-            WHEN job.model <> run.model THEN 3 WHEN is_other_gpu THEN 2 ELSE 1
-        END AS remoteness,
-        CASE WHEN run.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
-        run.num_gpus - job.num_gpus AS more_gpus,
-        run.seq_len - job.seq_len AS longer,
-        round(run.log_tokens - job.log_tokens, 9) AS more_tokens,
-        round(1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE run.quantity
+        job.job,
+        run.quantity,
+        run.turn + 90000000 * CAST(1e9 * least(100, 1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE run.quantity
             WHEN 'speed' THEN power(0.03 * (job.log_length - run.log_length), 2) + power(0.02 * ln(job.passes / run.passes), 2)
                 + power(0.6 * (job.traffic_share - run.traffic_share), 2) + power(0.5 * (job.fixed_share - run.fixed_share), 2)
                 + power(0.5 * (job.split_share - run.split_share), 2) + power(0.05 * (job.log_overhead - run.log_overhead), 2)
@@ -166,13 +183,9 @@ pairs AS (
                 * (CASE WHEN is_other_gpu THEN power(0.5, 2) ELSE 0 END + CASE WHEN is_other_count THEN power(0.4, 2) ELSE 0 END)
             ELSE power(0.5 * (job.activation_share - run.activation_share), 2) + power(0.5 * (job.logit_share - run.logit_share), 2)
                 + power(0.4 * (job.state_share - run.state_share), 2) + power(0.6 * (job.overhead_share - run.overhead_share), 2)
-        END, 9) AS gap
-    FROM near_kinds
-    INNER JOIN observed AS run ON run_kind = run.kind AND near_kinds.quantity = run.quantity
-    -- There is always a job. With an inner join, DuckDB may first pair every job with every run.
-    LEFT JOIN (SELECT * FROM sorted WHERE job IS NOT NULL) AS job ON job_kind = job.kind
-    WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND NOT is_other_gpu))
-        AND NOT {{ is_hidden(job=job, run=run) }}
+        END) AS BIGINT) AS nearness
+    FROM near_runs AS run
+    INNER JOIN sorted_jobs AS job ON job_kind = job.kind AND NOT {{ is_hidden(job=job, run=run) }}
 ),
 
 -- How far the runs of the job's own setup reach on each side of it.
@@ -187,44 +200,71 @@ curves AS (
             WHEN bool_or(more_gpus = 0) THEN 'other lengths'
             ELSE 'other GPU counts'
         END AS interpolated_from
-    FROM pairs
-    WHERE is_on_curve AND quantity = 'speed'
+    FROM (
+        SELECT
+            job.job, run.num_gpus - job.num_gpus AS more_gpus, run.seq_len - job.seq_len AS longer,
+            round(run.log_tokens - job.log_tokens, 9) AS more_tokens
+        FROM near_runs AS run
+        INNER JOIN sorted_jobs AS job ON job_kind = job.kind AND NOT {{ is_hidden(job=job, run=run) }}
+        WHERE is_on_curve AND quantity = 'speed'
+    ) AS offsets
     GROUP BY job
 ),
 
--- The nearest eight count, unless some are far nearer. Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
+-- The nearest eight count, unless some are far nearer.
+nearest_pairs AS MATERIALIZED (
+    SELECT *
+    FROM (
+        SELECT
+            job, quantity, place, nearness % 90000000 AS turn, nearness // 90000000 / 1e9 AS gap,
+            min(nearness) OVER (PARTITION BY job, quantity) // 90000000 / 1e9 AS least_gap
+        FROM (SELECT *, row_number() OVER (PARTITION BY job, quantity ORDER BY nearness) AS place FROM pairs) AS ranked
+        WHERE place <= 8
+    ) AS nearest
+    WHERE gap < 4 * least_gap + 0.1
+),
+
+-- Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
 neighbours AS (
     SELECT
-        *,
-        1 / gap / row_number() OVER (PARTITION BY job, quantity, sign(more_tokens), sign(more_gpus) ORDER BY place) AS weight,
-        median(error) OVER (PARTITION BY job, quantity) AS middle
-    FROM (
-        SELECT *, row_number() OVER nearest AS place, first_value(gap) OVER nearest AS least_gap
-        FROM pairs
-        WINDOW nearest AS (PARTITION BY job, quantity ORDER BY gap, config_id)
-    ) AS ranked
-    WHERE place <= 8 AND gap < 4 * least_gap + 0.1
+        pair.job, pair.quantity, place, gap, run.config_id, run.error, run.n_runs,
+        run.is_nominal AND pair.quantity = 'speed' AS is_nominal,
+        CASE
+            WHEN run.harness LIKE 'published%' AND job.harness <> run.harness THEN 4
+            WHEN job.model <> run.model THEN 3 WHEN coalesce(job.gpu_model, '') <> coalesce(run.gpu_model, '') THEN 2 ELSE 1
+        END AS remoteness,
+        CASE WHEN pair.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
+        1 / gap / row_number() OVER (
+            PARTITION BY pair.job, pair.quantity, sign(round(run.log_tokens - job.log_tokens, 9)), sign(run.num_gpus - job.num_gpus)
+            ORDER BY place
+        ) AS weight,
+        median(run.error) OVER (PARTITION BY pair.job, pair.quantity) AS middle
+    FROM nearest_pairs AS pair
+    LEFT JOIN observed AS run ON pair.turn = run.turn AND pair.quantity = run.quantity
+    LEFT JOIN sorted_jobs AS job ON pair.job = job.job
 ),
 
 -- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone, with all its `doubt`. An odd measurement
 -- counts less. The error is read off a line through the neighbours, since the arithmetic may misjudge how long GPUs wait.
 corrections AS (
     SELECT
-        job,
-        quantity,
-        exp(-min(gap) / CASE quantity WHEN 'speed' THEN 1.5 ELSE 0.6 END) AS trust,
-        1 - exp(-min(gap) / 0.45) AS doubt,
-        sum(robust * error) - sum(robust * busier) * greatest(-1, least(1,
-            (sum(robust * busier * error) - sum(robust * busier) * sum(robust * error))
-            / (sum(robust * busier * busier) - power(sum(robust * busier), 2) + 0.01)
-        )) AS error,
-        greatest(sum(weight * error * error) / sum(weight) - power(sum(weight * error) / sum(weight), 2), 0) AS scatter,
-        CAST(sum(n_runs) AS BIGINT) AS n_runs,
-        bool_or(is_nominal) AS is_nominal,
-        min(CASE WHEN place = 1 THEN remoteness END) AS remoteness
+        *,
+        mean_error - mean_busier * greatest(-1, least(1, (mean_product - mean_busier * mean_error) / (busier_variance + 0.01))) AS error
     FROM (
-        SELECT *, tempered / sum(tempered) OVER (PARTITION BY job, quantity) AS robust
-        FROM (SELECT *, weight / (1 + power((error - middle) / 0.4, 2)) AS tempered FROM neighbours) AS weighed
-    ) AS shared
-    GROUP BY job, quantity
+        SELECT
+            job,
+            quantity,
+            exp(-min(gap) / CASE quantity WHEN 'speed' THEN 1.5 ELSE 0.6 END) AS trust,
+            1 - exp(-min(gap) / 0.45) AS doubt,
+            sum(robust * error) / sum(robust) AS mean_error,
+            sum(robust * busier) / sum(robust) AS mean_busier,
+            sum(robust * busier * error) / sum(robust) AS mean_product,
+            sum(robust * busier * busier) / sum(robust) - power(sum(robust * busier) / sum(robust), 2) AS busier_variance,
+            greatest(sum(weight * error * error) / sum(weight) - power(sum(weight * error) / sum(weight), 2), 0) AS scatter,
+            CAST(sum(n_runs) AS BIGINT) AS n_runs,
+            bool_or(is_nominal) AS is_nominal,
+            min(CASE WHEN place = 1 THEN remoteness END) AS remoteness
+        FROM (SELECT *, weight / (1 + power((error - middle) / 0.4, 2)) AS robust FROM neighbours) AS weighed
+        GROUP BY job, quantity
+    ) AS summed
 )

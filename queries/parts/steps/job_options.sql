@@ -2,7 +2,7 @@
 -- param step_tokens COUNT = NULL: at most this many tokens in an optimizer step; else 1M, or 4M in pretraining, or as you ran it
 {{ job_grid(is_urgent=$deadline_hours IS NOT NULL, is_brief=$model IS NULL AND $step_tokens IS NULL AND len(stated) = 0) }},
 
-{{ judged_jobs(measured=measured) }},
+{{ judged_jobs(measured=measured, keeps_failed=false) }},
 
 options AS (
     SELECT

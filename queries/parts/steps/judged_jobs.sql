@@ -2,9 +2,11 @@
 -- `asked` has a number `job`, the columns of `job_columns`, and `stated`: a list of settings, each as `name=value`.
 -- A figure is that of the job's fastest measured variant, else the arithmetic as the nearest measurements correct it.
 -- $where chooses the configurations that may be the job, and $is_exact says that `stated` is its whole setup.
+-- Without $keeps_failed, a job is left out if it or an easier one failed, and no time goes to predicting it.
 -- default measured: ({{ relevant_jobs }})
 -- default where: is_current OR $framework_version IS NOT NULL
 -- default is_exact: false
+-- default keeps_failed: true
 -- default hide: CAST(NULL AS TEXT)
 {{ job_evidence }},
 
