@@ -10,22 +10,25 @@
 -- lead: verdict, ratio, changed_at, what_changed, is_open, recovered_at, n_configs, model
 -- fixed: the whole configuration except its versions and commit.
 -- left out: failures and lone slow runs, which `regressions` lists, and excluded runs.
-WITH {{ history_levels(since=CAST(NULL AS DATE), min_nights=$min_nights) }},
+WITH {{ history_levels(since=CAST(NULL AS DATE), min_nights=$min_nights, needs_run=true) }},
 
 {{ history_changes }},
 
 described AS (
     SELECT
-        later.*, changes.*,
+        later.*, changes.*, series_id, is_followed, n_line_runs,
         shift < 0 AS is_worse,
         new_value / old_value AS own_ratio,
         earlier.framework_version AS old_version,
         earlier.facts AS old_facts,
         earlier.run_id AS old_run_id
     FROM changes
-    INNER JOIN (SELECT *, sum(n_measured) OVER (PARTITION BY series_id) AS n_line_runs FROM numbered) AS later
-        ON line = later.series_id AND new_spot.place = later.place
-    INNER JOIN numbered AS earlier ON line = earlier.series_id AND old_spot.place = earlier.place
+    INNER JOIN (
+        SELECT point, series_id, place, is_followed, sum(n_measured) OVER (PARTITION BY series_id) AS n_line_runs FROM numbered
+    ) AS new_point ON line = new_point.series_id AND new_spot.place = new_point.place
+    INNER JOIN (SELECT point, series_id AS old_line, place FROM numbered) AS old_point ON line = old_line AND old_spot.place = old_point.place
+    INNER JOIN points AS later ON new_point.point = later.point
+    INNER JOIN points AS earlier ON old_point.point = earlier.point
 ),
 
 findings AS (

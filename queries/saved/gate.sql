@@ -49,16 +49,39 @@ figures AS (
         min(own_freedom) AS own_freedom,
         min(noise_pct) AS noise_pct
     FROM (
-        SELECT *, median(logarithm) OVER (PARTITION BY series_id, side) AS middle
+        SELECT
+            point, series_id, side, place, own_run_id, outcome, run_reason, logarithm, noise_pct, has_history, shared_variance, own_variance,
+            shared_freedom, own_freedom, median(logarithm) OVER (PARTITION BY series_id, side) AS middle
         FROM sides
         INNER JOIN (
             SELECT point AS run_point, run_id AS own_run_id, outcome, outcome_reason AS run_reason, ln(value) AS logarithm FROM labelled
         ) AS runs ON point = run_point
     ) AS measured
+    INNER JOIN points ON measured.point = points.point
     GROUP BY series_id, side, model, method, gpu_model, num_gpus, seq_len, batch_size, dtype, metric, direction
 ),
 
+gists AS (
+    SELECT
+        *,
+        {
+            'figure': figure, 'n_figures': n_figures, 'night_variance': night_variance, 'has_run': has_run, 'run_id': run_id, 'facts': facts
+        } AS gist
+    FROM figures
+),
+
 -- One row for each side of the candidate, and for a baseline that has none.
+both_sides AS (
+    SELECT gists.*, base.gist AS former, CASE WHEN gists.side > 0 THEN gists.gist END AS later
+    FROM gists
+    LEFT JOIN gists AS base ON gists.series_id = base.series_id AND base.side = 0
+    WHERE gists.side > 0 OR gists.series_id NOT IN (SELECT series_id FROM gists WHERE side > 0)
+),
+
+not_run AS (
+    SELECT DISTINCT model FROM both_sides WHERE side = 0
+),
+
 matched AS (
     SELECT
         *,
@@ -66,28 +89,14 @@ matched AS (
         coalesce({{ passes_threshold(change=change) }}, false) AS has_moved,
         former.night_variance + later.night_variance AS shared_part,
         run_variance * (1e0 / nullif(former.n_figures, 0) + 1e0 / nullif(later.n_figures, 0)) AS own_part,
-        {{ normal_quantile(chance=0.05e0 / greatest(count(later.figure / former.figure) OVER (), 1)) }} AS critical_z,
         -- A run that crashes early does not show all its settings, and so matches no baseline.
         former IS NULL AND NOT has_run AND CASE
-            WHEN model IS NULL THEN bool_or(later IS NULL) OVER () ELSE bool_or(later IS NULL) OVER (PARTITION BY model)
+            WHEN model IS NULL THEN (SELECT count(*) FROM not_run) > 0 ELSE coalesce(model IN (SELECT model FROM not_run), false)
         END AS hides_match
-    FROM (
-        SELECT
-            *,
-            max(CASE WHEN side = 0 THEN gist END) OVER (PARTITION BY series_id) AS former,
-            CASE WHEN side > 0 THEN gist END AS later,
-            max(side) OVER (PARTITION BY series_id) AS last_side
-        FROM (
-            SELECT
-                *,
-                {
-                    'figure': figure, 'n_figures': n_figures, 'night_variance': night_variance,
-                    'has_run': has_run, 'run_id': run_id, 'facts': facts
-                } AS gist
-            FROM figures
-        ) AS summed
-    ) AS both_sides
-    WHERE side > 0 OR last_side = 0
+    FROM both_sides
+    CROSS JOIN (
+        SELECT {{ normal_quantile(chance=0.05e0 / greatest(count(later.figure / former.figure), 1)) }} AS critical_z FROM both_sides
+    ) AS tests
 ),
 
 judged AS (

@@ -19,7 +19,7 @@
 -- column verdict: `confirmed`: worse beyond the noise, by repeats, by the next night or by other configurations;
 --   `unconfirmed`: worse, but that may be chance; `ran then failed`; and on request `within noise`, `same` and
 --   `faster` (or the metric's word for better).
-WITH {{ history_levels(across={{ named_across }}, baseline=$baseline) }},
+WITH {{ history_levels(across={{ named_across }}, baseline=$baseline, needs_run=true) }},
 
 {{ history_changes }},
 
@@ -93,16 +93,18 @@ verdicts AS (
         CASE WHEN has_history THEN 100 * sqrt(shared_variance) END
             AS shared_noise_pct, -- Standard deviation of what all runs of a night or version share; NULL in a short history.
         later.setup, -- The rest of the configuration.
-        later.tokens_basis, later.doubt, later.series_id, kind, finding_id, last_seen_at,
+        later.tokens_basis, later.doubt, judged.series_id, kind, finding_id, last_seen_at,
         is_lasting AND verdict IN ('confirmed', 'unconfirmed', 'ran then failed') AS is_open, -- Whether it is worse, and still lasts.
         former.framework_version AS baseline_version, -- The baseline's.
         {{ changed_facts(old=former.facts, new=later.facts) }} AS what_changed, -- Each recorded fact that differs: version, commit, driver, host.
-        later.place,
+        judged.place,
         size,
         CASE WHEN $candidate IS NULL THEN later.has_run OR opens_spell ELSE is_candidate END AS is_asked
-    FROM (SELECT *, {{ is_at(name=$candidate) }} AS is_candidate FROM judged) AS later
-    INNER JOIN numbered AS former ON later.earlier.line = former.series_id AND earlier_place = former.place
-    WHERE (size IS NOT NULL OR NOT later.has_run) AND (former.turn < later.turn OR (former.turn > later.turn AND $candidate IS NOT NULL))
+    FROM judged
+    INNER JOIN numbered AS before ON judged.earlier.line = before.series_id AND earlier_place = before.place
+    INNER JOIN (SELECT *, {{ is_at(name=$candidate) }} AS is_candidate FROM points) AS later ON judged.point = later.point
+    INNER JOIN points AS former ON before.point = former.point
+    WHERE (size IS NOT NULL OR NOT later.has_run) AND (before.turn < judged.turn OR (before.turn > judged.turn AND $candidate IS NOT NULL))
 )
 
 SELECT * EXCLUDE (place, size, is_asked) REPLACE (CASE WHEN verdict = 'faster' THEN {{ better_word(metric=metric) }} ELSE verdict END AS verdict)

@@ -15,5 +15,5 @@ SELECT
     exp(direction * (expected_level + weekday_effect)) AS expected_value,
     is_outlier AND NOT coalesce(best_later_level > (even_level + expected_level) / 2, false) AND even_level < expected_level AS is_unsettled
 FROM ({{ current_points }}) AS present
-INNER JOIN labelled ON present.point = labelled.point
+INNER JOIN (SELECT point, run_id FROM labelled) AS labelled ON present.point = labelled.point
 WINDOW newest_first AS (PARTITION BY series_id ORDER BY place DESC)

@@ -31,7 +31,9 @@ along_axes AS (
         step_seconds,
         peak_memory_gib
     FROM configs
-    CROSS JOIN axes
+    CROSS JOIN (SELECT DISTINCT axes.* FROM axes CROSS JOIN configs WHERE {{ value_of(name=axes.name) }} <> from_value) AS axes
+    -- A failure counts only beside the run itself.
+    WHERE outcome = 'ran' OR axes.name = 'model' OR model IS NOT DISTINCT FROM (SELECT min(model) FROM origin)
 ),
 
 changed_pairs AS (

@@ -44,7 +44,6 @@ moves AS (
 tested AS (
     SELECT
         compared.*,
-        greatest(count(CASE WHEN has_support THEN change END) OVER (PARTITION BY pool), 1) AS n_tests,
         {{ normal_score(change=change, shared=2 * shared_variance, own=change_variance, own_freedom=own_freedom) }} AS z,
         {{ normal_quantile(chance=0.004e0 / n_tests) }} AS strict_z,
         CASE WHEN has_repeats THEN {{ normal_quantile(chance=0.05e0 / n_tests) }} ELSE strict_z END AS critical_z,
@@ -55,5 +54,7 @@ tested AS (
             AND (change / moving.shift > 0.5 OR abs(change - moving.shift) < moving.reach)
         )) > 0, false) AS is_shared
     FROM compared
+    LEFT JOIN (SELECT pool AS its_pool, greatest(count(CASE WHEN has_support THEN change END), 1) AS n_tests FROM compared GROUP BY pool) AS tests
+        ON pool = its_pool
     LEFT JOIN moves ON pool = group_pool AND label = group_label
 )

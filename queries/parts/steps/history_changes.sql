@@ -1,6 +1,6 @@
 -- Steps that list the changes between the levels of `fitted`, in `changes`. Those that happened together share a `finding_id`.
 -- A level between two others counts only if it lasted.
-lasting AS ( /* kept */
+lasting AS (
     SELECT
         *,
         lag(last_level) OVER in_order AS level_before,

@@ -6,7 +6,8 @@
 -- default where: {{ filters }}
 -- default is_last: false
 -- default keeps_all: false
-{{ history_points(runs=$runs, where=$where, is_last=$is_last, keeps_all=$keeps_all) }},
+-- default needs_run: false
+{{ history_points(runs=$runs, where=$where, is_last=$is_last, keeps_all=$keeps_all, needs_run=$needs_run) }},
 
 {{ history_noise(baseline=$baseline) }},
 
@@ -48,17 +49,22 @@ hinged AS (
 ramps AS (
     SELECT
         *,
-        coalesce([1, 6, 12, 20, 32, 56, 112][choice], n - i) AS width,
-        n - i - width AS tail,
-        (width + 1) / 2 + tail AS ramp_sum,
-        nullif((width + 1) * (2 * width + 1) / (6 * width) + tail - ramp_sum * ramp_sum / n, 0) AS ramp_squares,
-        CASE WHEN tail > 0 OR choice = 8 THEN (hinge - hinges[choice]) / width END AS covariance,
         -- Each end of a drift is one more thing that is fitted, and must earn its place.
         covariance * covariance / ramp_squares / (shared_variance + own_variance)
         - CASE WHEN width = 1 THEN 0 ELSE 2 + 2 * sign(i - 1) + 2 * sign(tail) END AS merit
-    FROM hinged
-    CROSS JOIN (VALUES (1), (2), (3), (4), (5), (6), (7), (8)) AS choices (choice)
-    WHERE choice = 1 OR (width >= 4 AND i + width <= n)
+    FROM (
+        SELECT
+            *,
+            (width + 1) / 2 + tail AS ramp_sum,
+            nullif((width + 1) * (2 * width + 1) / (6 * width) + tail - ramp_sum * ramp_sum / n, 0) AS ramp_squares,
+            CASE WHEN tail > 0 OR choice = 8 THEN (hinge - hinges[choice]) / width END AS covariance
+        FROM (
+            SELECT *, coalesce([1, 6, 12, 20, 32, 56, 112][choice], n - i) AS width, n - i - width AS tail
+            FROM hinged
+            CROSS JOIN (VALUES (1), (2), (3), (4), (5), (6), (7), (8)) AS choices (choice)
+        ) AS trials
+        WHERE choice = 1 OR (width >= 4 AND i + width <= n)
+    ) AS shaped
 ),
 
 best_ramps AS (
@@ -84,13 +90,17 @@ best_ramps AS (
 fitted AS (
     SELECT
         *,
-        {{ normal_score(change=ramp.height * sqrt(ramp.squares), shared=shared_variance, own=own_variance, own_freedom=own_freedom) }}
-        > strict_z AS has_ramp,
         mean_level - CASE WHEN has_ramp THEN ramp.height * ramp.share ELSE 0 END AS first_level,
         first_level + CASE WHEN has_ramp THEN ramp.height ELSE 0 END AS last_level,
         CASE WHEN has_ramp THEN spots[ramp.i] END AS ramp_from,
         CASE WHEN has_ramp THEN spots[ramp.i + ramp.width] END AS ramp_to
-    FROM best_ramps
+    FROM (
+        SELECT
+            *,
+            {{ normal_score(change=ramp.height * sqrt(ramp.squares), shared=shared_variance, own=own_variance, own_freedom=own_freedom) }}
+            > strict_z AS has_ramp
+        FROM best_ramps
+    ) AS scored
 ),
 
 levelled AS (

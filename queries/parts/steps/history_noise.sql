@@ -23,13 +23,11 @@ paired AS (
 -- A weekday that differs from the days around it, week after week, is a pattern and no change.
 weeks AS (
     SELECT
-        series_id, place, pool, label, day, is_by_time, direction, n_nights, n_measured, repeat_variance, level AS raw_level,
+        point, series_id, place, pool, label, day, is_by_time, direction, n_nights, n_measured, repeat_variance, level AS raw_level,
         earlier.n AS n_earlier,
         earlier.variance AS earlier_variance,
         CASE WHEN earlier.turn <> turn THEN level - earlier.level END AS raw_change,
         coalesce($baseline IS NULL AND earlier.line = series_id, false) AS is_neighbour,
-        ['all', 'model=' || model, 'method=' || method, 'gpu_model=' || gpu_model, concat('gpus=', num_gpus), concat('seq=', seq_len)]
-            AS kinships,
         level - quantile_disc(level, 0.55) OVER (PARTITION BY series_id ORDER BY place ROWS BETWEEN 3 PRECEDING AND 3 FOLLOWING)
             AS off_week,
         abs(level - lag(level) OVER (PARTITION BY series_id, dayofweek(day) ORDER BY place)) AS week_rise
@@ -117,7 +115,7 @@ seen AS (
 
 noise AS (
     SELECT
-        series_id, place, pool, label, day, is_by_time, direction, kinships, n_measured, n_earlier, n_points, is_neighbour,
+        point, series_id, place, pool, label, day, is_by_time, direction, n_measured, n_earlier, n_points, is_neighbour,
         level, rise, raw_change, weekday_effect,
         greatest(seen_shared, (10 * assumed_shared + shared_weight * seen_shared) / (10 + shared_weight)) AS shared_variance,
         greatest(

@@ -1,18 +1,20 @@
 -- Steps that follow each configuration through its days or versions, as $across says; if NULL, as its runs allow.
 -- `labelled` has the runs, and `numbered` their points in order. A `level` is a logarithm, and higher is better.
 -- A `series` is a configuration less its `build`: its commit, its branch and its `stack` of versions.
+-- Each window sorts all the columns that pass through it. So a question takes those that only describe a point from
+-- `points`, last. With $needs_run, a series that never ran has no points.
 -- param by TEXT = NULL: a column or a key of settings, such as the cluster: each value has its own nights and noise
 -- default runs: _counted_runs
 -- default where: {{ filters }}
 -- default is_last: false
 -- default keeps_all: false
+-- default needs_run: false
 -- default environment_entry: '"([a-z_]*driver|cuda|nccl|(py)?torch|python|container|(container_|docker_)?image|([a-z_]*driver|cuda|cudnn|nccl|rocm|(py)?torch|python|transformers|trl|peft|accelerate|deepspeed)_version)":"[^"]*",?'
 dated AS (
     SELECT
-        run_id, config_id, model, method, gpu_model, num_gpus, seq_len, batch_size, dtype, is_published, outcome, outcome_reason,
-        doubt, tokens_basis, tokens_per_second, samples_per_second, measured_at, version, commit_id, revision, branch, environment,
-        rate_basis, version_key, facts, source_line,
-        {{ setup_text }} AS setup,
+        run_id, config_id, {{ configuration_columns }}, outcome, outcome_reason, doubt, tokens_basis, tokens_per_second,
+        samples_per_second, measured_at, version, commit_id, revision, branch, environment, cluster, settings_json, all_settings, extra,
+        rate_basis, version_key, source_line,
         $is_last AS is_last,
         substr(md5(concat_ws(
             chr(31), {{ pair_key(axis='framework_version') }}, {{ network_key }}, CASE WHEN $by = 'cluster' THEN cluster END
@@ -37,7 +39,7 @@ dated AS (
             {{ short_commit(name=chosen.git_commit) }} AS revision,
             chosen.git_branch AS branch,
             array_to_string({{ json_entries(json=chosen.settings_json, pattern=$environment_entry) }}, ' ') AS environment,
-            {{ recorded_facts }} AS facts
+            chosen.settings_json AS all_settings
         FROM ({{ chosen_runs(keep=[$by], runs=$runs, where=$where) }}) AS chosen
         LEFT JOIN (SELECT source_id AS file_id, ingested_at FROM stored.sources) AS files ON source_id = file_id
     ) AS parted
@@ -48,6 +50,7 @@ dated AS (
 histories AS (
     SELECT
         series AS whole,
+        bool_or(outcome = 'ran') AS has_ever_run,
         coalesce(bool_or(tokens_basis <> 'nominal'), false) AS has_real_tokens,
         bool_or(rate_basis = 'steady state' AND coalesce(figure, samples_per_second) IS NOT NULL) AS has_steady_rates,
         {{ chosen_metric(metric=min(CAST($metric AS TEXT)), has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
@@ -87,11 +90,22 @@ labelled AS (
             WHEN NOT (has_real_tokens AND {{ is_nominal(metric=metric) }}) THEN figure
         END, 0) AS value,
         -- A number is ordered as a number. Anything else, such as a commit, by when it was first measured.
-        CASE WHEN is_numbered THEN {{ version_key(version=regexp_replace(version, '([+]|-[0-9]+-g).*', '')) }} END AS number_key,
-        min(moment) OVER (PARTITION BY build) AS first_moment,
-        min(source_line) OVER (PARTITION BY build) AS first_line
+        CASE
+            WHEN NOT is_numbered THEN NULL
+            WHEN contains(version, '+') OR contains(version, '-g')
+                THEN {{ version_key(version=regexp_replace(version, '([+]|-[0-9]+-g).*', '')) }}
+            ELSE version_key
+        END AS number_key
     FROM dated
     INNER JOIN histories ON series = whole
+    WHERE has_ever_run OR NOT $needs_run
+),
+
+builds AS (
+    SELECT build AS its_build, min(moment) AS first_moment, min(source_line) AS first_line
+    FROM dated
+    INNER JOIN histories ON series = whole
+    GROUP BY build
 ),
 
 points AS (
@@ -108,8 +122,8 @@ points AS (
         max(commit_id) AS git_commit,
         max(branch) AS git_branch,
         max(stack) AS stack,
-        min(setup) AS setup,
-        list_distinct(flatten(list(facts))) AS facts,
+        min({{ setup_text }}) AS setup,
+        list_distinct(flatten(list({{ recorded_facts(version=version, revision=revision, branch=branch, json=all_settings) }}))) AS facts,
         bool_or(outcome = 'ran') AS has_run,
         min(outcome_reason) AS outcome_reason,
         coalesce(min(CASE WHEN outcome = 'ran' THEN run_id END), min(run_id)) AS run_id,
@@ -122,13 +136,13 @@ points AS (
         count(CASE WHEN outcome <> 'ran' THEN 1 END) AS n_failed,
         count(*) AS n_runs,
         CASE WHEN {{ metric_is_better_high(metric=metric) }} THEN 1 ELSE -1 END AS direction,
-        row_number() OVER (
-            PARTITION BY series
-            ORDER BY
-                is_last, CASE WHEN is_by_time THEN label END, CASE WHEN is_by_time THEN min(measured_at) END, min(number_key),
-                min(first_moment), min(environment), min(first_line), point
-        ) AS turn
+        CASE WHEN is_by_time THEN min(measured_at) END AS first_measured_at,
+        min(number_key) AS number_key,
+        min(first_moment) AS first_moment,
+        min(environment) AS environment,
+        min(first_line) AS first_line
     FROM labelled
+    LEFT JOIN builds ON build IS NOT DISTINCT FROM its_build
     WHERE label IS NOT NULL
     GROUP BY
         point, series, label, is_last, is_by_time, track, metric, model, method, gpu_model, num_gpus, seq_len, batch_size,
@@ -148,7 +162,15 @@ lined AS (
         has_run AND (value IS NOT NULL OR count(value) OVER (PARTITION BY series) = 0) AS is_baseline
     FROM (
         SELECT *, min(turn) OVER one_branch AS first_turn, max(turn) OVER one_branch AS last_turn, count(*) OVER one_branch AS n_turns
-        FROM points
+        FROM (
+            SELECT
+                *,
+                row_number() OVER (
+                    PARTITION BY series
+                    ORDER BY is_last, CASE WHEN is_by_time THEN label END, first_measured_at, number_key, first_moment, environment, first_line, point
+                ) AS turn
+            FROM points
+        ) AS in_turn
         WINDOW one_branch AS (PARTITION BY series, git_branch)
     ) AS branches
     WINDOW main_first AS (
@@ -157,16 +179,24 @@ lined AS (
 ),
 
 numbered AS (
-    SELECT
-        *,
-        CASE
-            WHEN track = '' AND NOT is_aside THEN series
-            ELSE substr(md5(concat(series, track, CASE WHEN is_aside THEN git_branch END)), 1, 16)
-        END AS series_id, -- The same for all of a configuration's history, whatever the version or commit.
-        row_number() OVER (PARTITION BY series_id ORDER BY turn) AS place,
-        count(*) OVER (PARTITION BY series_id) AS n_points,
-        place = n_points AND is_newest AS is_latest,
-        NOT is_aside OR bool_or(is_newest) OVER (PARTITION BY series_id) AS is_followed,
-        CASE WHEN track <> '' AND $across = 'date' THEN min(turn) OVER (PARTITION BY series, label) ELSE turn END AS opening
-    FROM lined
+    SELECT *, place = n_points AND is_newest AS is_latest
+    FROM (
+        SELECT
+            *,
+            row_number() OVER (PARTITION BY series_id ORDER BY turn) AS place,
+            count(*) OVER (PARTITION BY series_id) AS n_points,
+            NOT is_aside OR bool_or(is_newest) OVER (PARTITION BY series_id) AS is_followed,
+            CASE
+                WHEN $across IS DISTINCT FROM 'date' THEN turn WHEN track = '' THEN turn ELSE min(turn) OVER (PARTITION BY series, label)
+            END AS opening
+        FROM (
+            SELECT
+                *,
+                CASE
+                    WHEN track = '' AND NOT is_aside THEN series
+                    ELSE substr(md5(concat(series, track, CASE WHEN is_aside THEN git_branch END)), 1, 16)
+                END AS series_id -- The same for all of a configuration's history, whatever the version or commit.
+            FROM lined
+        ) AS named_lines
+    ) AS placed_points
 )

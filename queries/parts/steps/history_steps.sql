@@ -2,11 +2,14 @@
 -- A jump shows between two neighbours, or between the means of ten points on each side.
 compared AS (
     SELECT
-        *,
+        marked.*,
+        ['all', 'model=' || model, 'method=' || method, 'gpu_model=' || gpu_model, concat('gpus=', num_gpus), concat('seq=', seq_len)]
+            AS kinships,
         CASE WHEN is_neighbour THEN rise ELSE raw_change END AS change,
         own_variance * (1 + greatest(1, n_measured / n_earlier)) AS change_variance,
-        has_repeats OR (is_neighbour AND NOT (is_outlier OR lag(is_outlier) OVER (PARTITION BY series_id ORDER BY place))) AS has_support
-    FROM marked
+        has_repeats OR (is_neighbour AND NOT (is_outlier OR follows_outlier)) AS has_support
+    FROM (SELECT *, lag(is_outlier) OVER (PARTITION BY series_id ORDER BY place) AS follows_outlier FROM marked) AS marked
+    LEFT JOIN (SELECT point, model, method, gpu_model, num_gpus, seq_len FROM points) AS kin ON marked.point = kin.point
 ),
 
 {{ change_tests }},
