@@ -185,11 +185,12 @@ SELECT
     {{ version_key(version=framework_version) }} AS version_key, -- Sorts versions by their numbers: 2.4.0 before 2.10.0.
     rate_fault IS NULL AND has_credible_memory AS is_credible, -- False if its rate or its memory cannot be true.
     CASE
+        WHEN has_counted_tokens AND contains(extra_json, '"counts_padding"') THEN 'padded'
         WHEN has_counted_tokens THEN 'stated'
         WHEN tokens_per_second IS NULL THEN NULL
         WHEN {{ has_full_samples }} THEN 'packed'
         ELSE 'nominal'
-    END AS tokens_basis, -- `stated` by the source; or samples × `seq_len`: `packed` if they are full, else `nominal`.
+    END AS tokens_basis, -- `stated` by the source, or `padded` if its count includes padding; or samples × `seq_len`: `packed` if they are full, else `nominal`.
     nullif(concat_ws(
         '; ',
         rate_fault,

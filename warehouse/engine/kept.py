@@ -34,6 +34,11 @@ def folder_for(snapshot: Snapshot) -> Path:
     return snapshot.root / FOLDER / key.hexdigest()[:16]
 
 
+def file_of(folder: Path, view: str) -> Path:
+    """Spark passes over a file whose name starts with `_`."""
+    return folder / f"{view.lstrip('_')}.parquet"
+
+
 def keep(path: Path, write: Callable[[Path], None]) -> None:
     """Make a view's file. Readers that do so at the same time write the same rows, so either may win."""
     if not path.parent.is_dir():

@@ -217,15 +217,20 @@ class Session:
             self._made.add(name)
 
     def _read_kept(self, name: str) -> bool:
-        """Make a costly view from its kept rows: in a file if one can be written, else in memory if they are few."""
+        """Make a costly view from its kept rows, if it can have any."""
         if not (self._keeps_views and name in views() and views()[name].field("kept")):
             return False
         if self._kept_folder:
-            path = self._kept_folder / f"{name}.parquet"
+            path = kept.file_of(self._kept_folder, name)
             with suppress(OSError, duckdb.IOException, duckdb.InvalidInputException):
                 return self._open_kept(name, path)
+        return self._keep(name)
+
+    def _keep(self, name: str) -> bool:
+        """Compute the rows: into a file if one can be written, else into memory if they are few."""
+        if self._kept_folder:
             with suppress(OSError, duckdb.IOException):
-                kept.keep(path, partial(self._write_view, name))
+                kept.keep(path := kept.file_of(self._kept_folder, name), partial(self._write_view, name))
                 return self._open_kept(name, path)
         if self.snapshot.data_rows() > _MOST_HELD_ROWS:
             return False

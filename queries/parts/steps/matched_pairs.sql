@@ -32,6 +32,8 @@ matches AS (
         coalesce(a.rate_basis <> b.rate_basis, false) AS has_mixed_timing,
         CASE
             WHEN a.is_nominal = b.is_nominal AND coalesce(a.rate_basis = b.rate_basis, true)
+                -- A count with padding is too high beside one without.
+                AND coalesce((a.tokens_basis = 'padded') = (b.tokens_basis = 'padded'), true)
                 THEN coalesce(b.measure / a.measure, b.measure_per_gpu / a.measure_per_gpu)
         END AS measure_ratio,
         a.is_nominal OR b.is_nominal AS is_nominal,

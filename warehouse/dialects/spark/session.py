@@ -1,6 +1,7 @@
 """A session whose queries run on Apache Spark, over the same Parquet files.
 
 DuckDB still binds each query, without running it. That gives the same errors and column types on both engines.
+Spark reads the views that are kept for the snapshot. DuckDB computes them in a small warehouse, and Spark in a large one.
 """
 
 import os
@@ -9,11 +10,13 @@ import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.errors import OptimizeError
+from sqlglot.optimizer.pushdown_projections import pushdown_projections
 
 from ingest.errors import TunehouseError, UsageError
 from ingest.schema import TABLES
@@ -21,7 +24,7 @@ from warehouse.dialects.translate import TranslationError, flat_name
 from warehouse.dialects.translate.flatten import flatten
 from warehouse.dialects.translate.to_spark import ToSpark
 from warehouse.dialects.translate.to_spark.values import file_path
-from warehouse.engine import catalog
+from warehouse.engine import catalog, kept
 from warehouse.engine.session import Params, Relation, Session, sql_errors
 from warehouse.engine.tokens import tokens
 from warehouse.sqlfiles.definitions import views
@@ -38,15 +41,15 @@ _TYPES = {
     "map": "STRING",
 }
 _LONGEST_CHAIN = 3
-# A view that is kept has all its rows and columns computed. For `run_metrics` on 10,000,000 runs that was not
-# done after 6 minutes, while a question that reads the view anew takes half a minute.
-_MOST_KEPT_RUNS = 100_000
+_MOST_SMALL_ROWS = 100_000
 _SETTINGS = {
     # The translation counts on these two.
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     # Its cost doubles with each alias of a column.
     "spark.sql.constraintPropagation.enabled": "false",
+    # Values are in the text already, and Spark would parse it once more to look for their places.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
 }
 # On few runs, compiling each step and planning it again as it runs take far longer than they save.
 _FOR_FEW_RUNS = {
@@ -55,6 +58,7 @@ _FOR_FEW_RUNS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.shuffle.partitions": "1",
+    "spark.sql.lightweightPlanChangeValidation": "false",
 }
 _LOG_SETTINGS = Path(__file__).with_name("spark_log.properties")
 _LOCAL = {
@@ -139,11 +143,12 @@ class SparkSession(Session):
     def __init__(self, snapshot: Snapshot, query_folders: list[Path], address: str | None) -> None:
         self._address = address or os.environ.get("TUNEHOUSE_SPARK_ADDRESS") or "local[*]"
         self.spark = _connect(self._address)
-        super().__init__(snapshot, query_folders)
+        super().__init__(snapshot, query_folders, keeps_views=True)
         # Then a kept step is computed at once, so that later tasks need not carry its whole plan.
-        self._is_small = snapshot.data_rows() <= _MOST_KEPT_RUNS
+        self._is_small = snapshot.data_rows() <= _MOST_SMALL_ROWS
         self._on_spark: set[str] = set()
         self._named: dict[str, Relation] = {}
+        self._read_paths: set[Path] = set()
         (zone,) = self.select_here("SELECT current_setting('TimeZone')").fetchall()[0]
         with _spark_errors(f"Cannot reach Spark at {_shown(self._address)}: "):
             for_size = _FOR_FEW_RUNS if self._is_small else {}
@@ -165,9 +170,7 @@ class SparkSession(Session):
         if [token.text for token in tokens(sql)][:1] in (["describe"], ["show"]):
             return self.select_here(sql, params)
         columns = self.describe(sql, params)
-        with _spark_errors():
-            frame = self._run(sql, params)
-            table = frame.toDF(*(f"c{index}" for index in range(len(columns)))).toArrow()
+        table = self._fetch(sql, params, len(columns))
         typed = (
             f"CAST(c{index} AS {kind}) AS {identifier(name)}" for index, (name, kind) in enumerate(columns)
         )
@@ -179,6 +182,21 @@ class SparkSession(Session):
             text = self._decided(sql, values)
         return self.select(text, {name: values[name] for name in placeholders(text)})
 
+    def _keep(self, name: str) -> bool:
+        return self._is_small and super()._keep(name)
+
+    def _fetch(self, sql: str, params: Params, width: int) -> Any:
+        try:
+            with _spark_errors():
+                return self._run(sql, params).toDF(*(f"c{index}" for index in range(width))).toArrow()
+        except TunehouseError:
+            # A write deletes the kept rows, and Spark cannot hold their files open as DuckDB does.
+            if all(path.exists() for path in self._read_paths):
+                raise
+        self._read_paths.clear()
+        self._on_spark.clear()
+        return self._fetch(sql, params, width)
+
     def _run(self, sql: str, params: Params = None, keeps: bool = True) -> Any:
         """Spark's frame for a query. What it reads is made on the way.
 
@@ -187,6 +205,9 @@ class SparkSession(Session):
         go over whole in each pass of its analysis, and give up on after 100 passes.
         """
         tree, reads = flatten(self, sql, params)
+        # A step that is kept has all its columns computed, so those that nothing reads are dropped first.
+        with suppress(OptimizeError):
+            pushdown_projections(tree)
         as_spark = ToSpark(self)
         steps = [] if tree.args.get("with_") and tree.args["with_"].recursive else tree.ctes
         texts = [as_spark(step) for step in steps]
@@ -212,21 +233,42 @@ class SparkSession(Session):
     def _frame(self, name: str) -> Any:
         schema, _, table = name.rpartition(".")
         if name in self._named:
-            return self.spark.createDataFrame(self._named[name].to_arrow_table())
+            return self._sent(self._named[name])
         if schema == "stored":
             return self._stored(table)
         if schema == "shipped":
-            return self.spark.createDataFrame(self.select_here(catalog.shipped(table)).to_arrow_table())
+            return self._sent(self.select_here(catalog.shipped(table)))
         if name not in views():
             raise TranslationError(f"{name} is only in DuckDB. Leave out --engine spark.")
-        keeps = name != "run_metrics" or self.snapshot.rows("runs") <= _MOST_KEPT_RUNS
+        if views()[name].field("kept"):
+            return self._kept(name)
+        # A view of several steps is computed once. A plain one is not, so that filters reach the Parquet files.
+        is_plain = not {"with", "group"} & {token.text for token in tokens(views()[name].sql)}
+        return self._view(name) if is_plain else self._view(name).localCheckpoint(eager=self._is_small)
+
+    def _sent(self, rows: Relation) -> Any:
+        return self.spark.createDataFrame(rows.to_arrow_table())
+
+    def _view(self, name: str) -> Any:
         try:
-            frame = self._run(views()[name].sql, keeps=keeps)
+            # A copy of every run with all its columns costs more than to plan these few steps whole.
+            return self._run(views()[name].sql, keeps=name != "run_metrics")
         except TranslationError as error:
             raise TunehouseError(f"The view {name}: {error}") from error
-        # A view of several steps is kept too. A plain one is not, so that filters reach the Parquet files.
-        is_plain = not {"with", "group"} & {token.text for token in tokens(views()[name].sql)}
-        return frame.localCheckpoint(eager=self._is_small) if keeps and not is_plain else frame
+
+    def _kept(self, name: str) -> Any:
+        """DuckDB's rows of a costly view, else those that Spark has written. Who cannot write computes it each time."""
+        if self._is_small or not self._kept_folder:
+            return self._sent(self.select_here(f"FROM {name}")).localCheckpoint()
+        path = kept.file_of(self._kept_folder, name)
+        if not path.exists() and not (path := path.with_suffix(".spark")).exists():
+            frame = self._view(name)
+            with suppress(OSError, TunehouseError), _spark_errors():
+                kept.keep(path, lambda pending: frame.write.parquet(f"file:{pending}"))
+            if not path.exists():
+                return frame
+        self._read_paths.add(path)
+        return self.spark.read.parquet(file_path(path))
 
     def _stored(self, table: str) -> Any:
         """Like `catalog` makes it. With the schema given, a column that an older file lacks is NULL."""

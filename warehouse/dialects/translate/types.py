@@ -51,6 +51,7 @@ class Types:
         self._as_duckdb = as_duckdb
         self._texts: dict[int, str] = {}
         self._steps: dict[int, str] = {}
+        self._scopes: dict[int, str] = {}
         self._found: dict[str, str] = {}
         self._open: set[int] = set()
 
@@ -94,9 +95,10 @@ class Types:
         for source in filter(None, [select.args.get("from_"), *(select.args.get("joins") or [])]):
             # A join's condition may hold the very expression, and changes no type.
             if isinstance(source, exp.Join) and not source.args.get("using") and not source.method:
-                sources += [] if _holds(source.this, node) else [f"CROSS JOIN {self._sql(source.this)}"]
+                sources += [] if _holds(source.this, node) else [f"CROSS JOIN {self._source(source.this)}"]
             elif not _holds(source, node):
-                sources.append(self._sql(source))
+                is_first = isinstance(source, exp.From)
+                sources.append(f"FROM {self._source(source.this)}" if is_first else self._sql(source))
         rest = " ".join(sources)
         windows = [self._sql(each) for each in select.args.get("windows") or [] if not _holds(each, node)]
         after = f" WINDOW {', '.join(windows)}" if windows else ""
@@ -109,8 +111,24 @@ class Types:
             yield f"SELECT {aliases}, {asked} {rest}{after}"
             yield f"SELECT {aliases}, {asked} {rest} GROUP BY ALL{after}"
 
+    def _source(self, source: exp.Expr) -> str:
+        """What stands after FROM or JOIN. A query that reads nothing outside itself gets a stand-in, as a step does."""
+        if id(source) not in self._steps:
+            self._steps[id(source)] = self._sql(source)
+            if isinstance(source, exp.Subquery) and source.alias and not source.args.get("joins"):
+                with suppress(duckdb.Error):
+                    table = self._session.empty_like(self._in_scope(source, f"FROM {self._sql(source)}"))
+                    self._steps[id(source)] = f"{table} AS {source.args['alias'].this.sql('duckdb')}"
+        return self._steps[id(source)]
+
     def _in_scope(self, node: exp.Expr, query: str) -> str:
         """A query, with a stand-in for each step and view that the node reads."""
+        if id(node) not in self._scopes:
+            self._scopes[id(node)] = self._stand_ins(node)
+        steps = self._scopes[id(node)]
+        return f"WITH {steps} FROM ({query})" if steps else query
+
+    def _stand_ins(self, node: exp.Expr) -> str:
         stand_ins = {}
         for table in node.find_all(exp.Table):
             name = table.name.lower()
@@ -120,8 +138,7 @@ class Types:
                 stand_ins[name] = self._stand_in(step) if not _holds(step, node) else self._anchor(step)
             elif (original := original_name(name)) != name or name in views():
                 stand_ins[name] = self._session.empty_like(f"FROM {original}")
-        steps = ", ".join(f'"{name}" AS (FROM {table})' for name, table in stand_ins.items())
-        return f"WITH {steps} FROM ({query})" if steps else query
+        return ", ".join(f'"{name}" AS (FROM {table})' for name, table in stand_ins.items())
 
     def _stand_in(self, step: exp.CTE) -> str:
         if id(step) not in self._steps:
