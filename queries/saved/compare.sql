@@ -116,7 +116,7 @@ FROM (
     SELECT
         1 AS place,
         concat(
-            'Rests on ', {{ counted(n=sum(n_pairs), noun='matched pair') }}, ' and ',
+            'Based on ', {{ counted(n=sum(n_pairs), noun='matched pair') }}, ' and ',
             {{ counted(n=sum(n_runs), noun='run') }}, CASE WHEN count(*) > 1 THEN ', summed over the rows' ELSE '' END,
             '. To list them: tunehouse query compare_pairs, with the same parameters.'
         ) AS note

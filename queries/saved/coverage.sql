@@ -102,6 +102,6 @@ ORDER BY
     model, method, gpu_model, sweep, num_gpus, num_nodes, network, seq_len, batch_size
 
 -- notes
-SELECT concat('Rests on ', sum(n_sweep_runs), ' runs in ', {{ counted(n=count(*), noun='sweep') }}, ' with holes.')
+SELECT concat('Based on ', sum(n_sweep_runs), ' runs in ', {{ counted(n=count(*), noun='sweep') }}, ' with holes.')
 FROM (SELECT DISTINCT setup, n_sweep_runs FROM answer) AS sweeps
 HAVING count(*) > 0

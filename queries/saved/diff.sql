@@ -112,7 +112,7 @@ listed AS (
         {{ figure(number=b_value) }},
         CASE WHEN NOT (has_mixed_tokens AND place <= 3) THEN b_value / nullif(a_value, 0) END,
         CASE
-            WHEN has_mixed_tokens AND place <= 3 THEN 'only one is counted'
+            WHEN has_mixed_tokens AND place <= 3 THEN 'their tokens are counted differently'
             WHEN speed_name IS NULL OR name <> speed_name THEN NULL
             WHEN has_mixed_timing THEN 'only one includes its warm-up'
             WHEN margin IS NULL THEN 'the noise is unknown'

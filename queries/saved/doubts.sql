@@ -100,7 +100,7 @@ ORDER BY suspicions.doubt, abs(observed / nullif(expected, 0) - 1) DESC, ran.run
 
 -- notes
 SELECT concat(
-    'Rests on ', {{ counted(n=count(*), noun='run') }}, ' that ran; in doubt: ',
+    'Based on ', {{ counted(n=count(*), noun='run') }}, ' that ran; in doubt: ',
     (SELECT count(DISTINCT run_id) FROM answer), '.'
 )
 FROM run_metrics

@@ -96,7 +96,7 @@ ORDER BY is_published, CASE WHEN basis NOT LIKE 'declined%' THEN round(ln(said.t
 SELECT note
 FROM (
     SELECT 1 AS place, concat(
-        'Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.',
+        'Based on ', {{ counted(n=sum(n_runs), noun='run') }}, '.',
         CASE
             WHEN bool_or(is_estimate)
                 THEN ' An estimate is not a measurement. To test it: tunehouse query estimate_accuracy'

@@ -76,6 +76,6 @@ WHERE place = 1
 ORDER BY is_published, metric DESC, is_nominal, direction * value DESC NULLS LAST, model, method, gpu_model
 
 -- notes
-{{ figure_notes(rests_on=concat(
-    {{ counted(n=sum(n_runs), noun='run') }}, ': the best of ', {{ counted(n=sum(n_configs), noun='configuration') }}
+{{ figure_notes(opening='Best of ', based_on=concat(
+    {{ counted(n=sum(n_configs), noun='configuration') }}, ', from ', {{ counted(n=sum(n_runs), noun='run') }}
 )) }}

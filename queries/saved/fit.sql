@@ -71,7 +71,7 @@ asked AS (
 ),
 
 {{ judged_jobs(
-    measured=measured, where=config_id IN (SELECT config_id FROM chosen),
+    measured=measured, where=config_id IN (SELECT config_id FROM chosen), lists_all=true,
     parameters=NULL, active_parameters=NULL, hidden_size=NULL, num_layers=NULL, vocab_size=NULL
 ) }},
 
@@ -181,7 +181,7 @@ ORDER BY workloads.is_published, method, workloads.gpu_model
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING sum(n_runs) > 0
+    SELECT 1 AS place, concat('Based on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING sum(n_runs) > 0
     UNION ALL
     SELECT 2, note FROM ({{ unknown_name_note(parameters=NULL) }}) AS unknown
     UNION ALL

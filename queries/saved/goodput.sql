@@ -19,7 +19,7 @@ ORDER BY spent.goodput_pct NULLS LAST, spent.run_name NULLS LAST, spent.run_id
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', count(*), CASE WHEN count(*) = 1 THEN ' run.' ELSE ' runs.' END) AS note
+    SELECT 1 AS place, concat('Based on ', count(*), CASE WHEN count(*) = 1 THEN ' run.' ELSE ' runs.' END) AS note
     FROM answer
     HAVING count(*) > 0
     UNION ALL

@@ -67,7 +67,7 @@ ORDER BY gpu_hours DESC NULLS LAST, name NULLS LAST
 
 -- notes
 SELECT concat(
-    'Rests on ', sum(n_jobs - n_without_hours), ' of ', sum(n_jobs), CASE WHEN sum(n_jobs) = 1 THEN ' job.' ELSE ' jobs.' END,
+    'Based on ', sum(n_jobs - n_without_hours), ' of ', sum(n_jobs), CASE WHEN sum(n_jobs) = 1 THEN ' job.' ELSE ' jobs.' END,
     CASE WHEN sum(n_without_hours) > 0 THEN ' Slurm gives no GPUs or no runtime for the rest.' ELSE '' END,
     CASE
         WHEN (SELECT count(*) FROM ({{ chosen_jobs }}) AS job WHERE coalesce(mig_slices, gpu_shards) > 0) > 0

@@ -104,7 +104,7 @@ ORDER BY job_id NULLS LAST, run_name NULLS LAST, launch_id
 
 -- notes
 SELECT concat(
-    'Rests on ', count(*), CASE WHEN count(*) = 1 THEN ' launch' ELSE ' launches' END, ', ', count(recipe_id),
+    'Based on ', count(*), CASE WHEN count(*) = 1 THEN ' launch' ELSE ' launches' END, ', ', count(recipe_id),
     ' with a recipe. Recipes are advice and not measurements.',
     CASE WHEN count(*) > count(model) THEN ' For a launch that names no model, give model=NAME.' ELSE '' END
 )

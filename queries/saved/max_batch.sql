@@ -65,4 +65,4 @@ FROM (
     WHERE num_gpus IS NULL AND max_batch_size IS NULL
     HAVING count(*) > 0
 ) AS notes
-ORDER BY note NOT LIKE 'Rests on%', note
+ORDER BY note NOT LIKE 'Based on%', note

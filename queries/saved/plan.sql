@@ -68,7 +68,7 @@ ORDER BY is_published, model, is_nominal, usd NULLS LAST, gpu_hours NULLS LAST, 
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note
+    SELECT 1 AS place, concat('Based on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note
     FROM answer
     HAVING count(*) > 0
     UNION ALL

@@ -47,7 +47,7 @@ ORDER BY min(amount) NULLS LAST
 
 -- notes
 SELECT concat(
-    'Rests on ', sum(n_jobs), ' of ', sum(n_jobs + n_without_wait),
+    'Based on ', sum(n_jobs), ' of ', sum(n_jobs + n_without_wait),
     CASE WHEN sum(n_jobs + n_without_wait) = 1 THEN ' job' ELSE ' jobs' END, ', sized in ', $size, '.',
     CASE WHEN sum(n_without_wait - n_pending) > 0 THEN ' A wait needs Submit and Start in the output of sacct.' ELSE '' END
 )

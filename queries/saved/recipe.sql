@@ -39,6 +39,6 @@ WHERE {{ recipe_filters }}
 ORDER BY model, method, gpu_model, num_gpus, dtype, release DESC, path, source_line, recipe_id
 
 -- notes
-SELECT concat('Rests on ', count(*), ' recipes, which are advice and not measurements.')
+SELECT concat('Based on ', count(*), ' recipes, which are advice and not measurements.')
 FROM answer
 HAVING count(*) > 0

@@ -71,7 +71,7 @@ ORDER BY
 SELECT concat(
     'From ', min(baseline), ' to ', min(candidate), ': ', count(*) FILTER (WHERE change = 'changed'), ' changed, ',
     count(*) FILTER (WHERE change = 'added'), ' added, ', count(*) FILTER (WHERE change = 'removed'), ' removed. ',
-    'Rests on ', count(baseline_recipe_id) + count(candidate_recipe_id), ' recipes, which are advice and not measurements.'
+    'Based on ', count(baseline_recipe_id) + count(candidate_recipe_id), ' recipes, which are advice and not measurements.'
 )
 FROM answer
 HAVING count(*) > 0

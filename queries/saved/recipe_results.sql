@@ -72,7 +72,7 @@ ORDER BY
 
 -- notes
 SELECT concat(
-    'Rests on ', {{ counted(n=max(all_runs), noun='run') }}, ' and ', {{ counted(n=count(DISTINCT recipe_id), noun='recipe') }},
+    'Based on ', {{ counted(n=max(all_runs), noun='run') }}, ' and ', {{ counted(n=count(DISTINCT recipe_id), noun='recipe') }},
     ': ', count(DISTINCT recipe_id) FILTER (WHERE match = 'exact'), ' with an exact result, ',
     count(*) FILTER (WHERE match = 'none'), ' with none near.'
 )

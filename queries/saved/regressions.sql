@@ -118,7 +118,7 @@ ORDER BY
 -- notes
 SELECT note
 FROM (
-    SELECT 1 AS place, concat('Rests on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING count(*) > 0
+    SELECT 1 AS place, concat('Based on ', {{ counted(n=sum(n_runs), noun='run') }}, '.') AS note FROM answer HAVING count(*) > 0
     UNION ALL
     SELECT 2, concat(
         count(*), ' configurations got worse together at ', min(candidate), ', to a median ratio of ',

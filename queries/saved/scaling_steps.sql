@@ -53,7 +53,7 @@ GROUP BY mode, breakdown, prev_num_gpus, num_gpus, is_published, metric, is_nomi
 ORDER BY is_published, metric DESC, is_nominal, try_cast(breakdown AS DOUBLE), breakdown NULLS FIRST, prev_num_gpus
 
 -- notes
-{{ figure_notes(rests_on={{ counted(n=sum(n_curves), noun='step') }}, num_gpus=NULL, batch_size=NULL) }}
+{{ figure_notes(based_on={{ counted(n=sum(n_curves), noun='step') }}, num_gpus=NULL, batch_size=NULL) }}
 
 -- when empty
 {{ unknown_axis_note(name=$by) }}

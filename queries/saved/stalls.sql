@@ -78,7 +78,7 @@ ORDER BY place
 
 -- notes
 SELECT concat(
-    'Rests on ', count(*), CASE WHEN count(*) = 1 THEN ' run' ELSE ' runs' END,
+    'Based on ', count(*), CASE WHEN count(*) = 1 THEN ' run' ELSE ' runs' END,
     ' with timed steps. Shown: ', (SELECT count(*) FROM answer), ' of the ',
     (SELECT sum(n_stalls) FROM (SELECT DISTINCT run_id, n_stalls FROM answer) AS stalled),
     ' stalls of the runs listed.'

@@ -106,7 +106,7 @@ ORDER BY ratio, config_id
 -- notes
 SELECT note
 FROM (
-    {{ token_notes(is_published=false, rests_on=concat(
+    {{ token_notes(is_published=false, based_on=concat(
         {{ counted(n=sum(n_runs), noun='run') }}, ' of yours and ',
         {{ counted(n=count(DISTINCT published_run_id), noun='published result') }}, '. In ', count(differences), ' of ',
         {{ counted(n=count(*), noun='row') }}, ' the configurations differ, and the ratio includes that'

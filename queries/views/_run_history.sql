@@ -2,7 +2,7 @@
 -- kept: Planning and the doubts read it, and it takes longer than they do.
 WITH {{ history_levels(
     across=CAST(NULL AS TEXT), since=CAST(NULL AS DATE), by=CAST(NULL AS TEXT), metric=CAST(NULL AS TEXT),
-    ignore=CAST(NULL AS TEXT), where=true, threshold_pct=5e0
+    ignore=CAST(NULL AS TEXT), where=true, threshold_pct=5e0, needs_run=true
 ) }}
 
 SELECT

@@ -65,7 +65,7 @@ def ask(
     notes += missing_mfu(session, values)
     if not query.notes_sql and "n_runs" in rows.columns:
         total = sum(count or 0 for (count,) in rows.project("TRY_CAST(n_runs AS BIGINT)").fetchall())
-        notes.append(f"Rests on {total:,} run{'' if total == 1 else 's'}.")
+        notes.append(f"Based on {total:,} run{'' if total == 1 else 's'}.")
     notes += [f"Held fixed: {text}" for text in query.field("fixed")]
     return Answer(rows, notes + [f"Left out: {text}" for text in query.field("left out")])
 

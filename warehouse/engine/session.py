@@ -1,6 +1,5 @@
 """A DuckDB connection to one snapshot. Views and macros are made when a query first needs them."""
 
-import hashlib
 import os
 import re
 import tempfile
@@ -29,6 +28,8 @@ Params = Mapping[str, Any] | Sequence[Any] | None
 Relation = duckdb.DuckDBPyRelation
 # Beyond this, a copy of the metrics in memory would take gigabytes.
 _MOST_HELD_ROWS = 1_000_000
+# Below that, these passes over a long question's plan take more time than they save.
+_SLOW_PASSES = "projection_pullup,projection_placement,statistics_propagation,duplicate_groups,compressed_materialization"
 # Words that list the catalog, or that name a view in a string.
 _ASKS_FOR_CATALOG = re.compile(r"show|information_schema|(duckdb|pg|pragma|sqlite)_\w+|query_table")
 
@@ -79,6 +80,10 @@ class Session:
         self.connection = duckdb.connect(str(database or ":memory:"), config=config)
         # The bar would be drawn on standard output, among the rows.
         self.connection.execute(f"SET enable_progress_bar = false; {catalog.SCHEMAS}")
+        if keeps_views and snapshot.data_rows() <= _MOST_HELD_ROWS:
+            # A later DuckDB may know them by other names.
+            with suppress(duckdb.Error):
+                self.connection.execute(f"SET disabled_optimizers = '{_SLOW_PASSES}'")
 
     def __enter__(self) -> Self:
         return self
@@ -121,21 +126,7 @@ class Session:
             return self.connection.sql(sql, params=params or None).materialize()
 
     def select_shipped(self, sql: str, values: Mapping[str, object]) -> Relation:
-        """`select`, for our own SQL. The rows of SQL with the mark `/* kept */` are kept for each set of values."""
-        if not (self._kept_folder and "/* kept */" in sql):
-            return self._called(sql, values)
-        key = hashlib.sha256(repr([sql, sorted(values.items())]).encode()).hexdigest()[:16]
-        path = self._kept_folder / f"{key}.parquet"
-        with suppress(duckdb.Error):
-            stored = f"FROM read_parquet({catalog.file_pattern(str(path))}, hive_partitioning = false)"
-            return self.connection.sql(stored).materialize()
-        rows = self._called(sql, values)
-        with suppress(OSError, duckdb.Error):
-            kept.keep(path, lambda pending: rows.write_parquet(str(pending)))
-        return rows
-
-    def _called(self, sql: str, values: Mapping[str, object]) -> Relation:
-        """DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
+        """`select`, for our own SQL. DuckDB binds a SELECT once to describe it and again to run it; a CALL, once."""
         with sql_errors():
             text = self._decided(sql, values)
             self.make_views(name for name in sources_of(text) if "." in name or name in views())

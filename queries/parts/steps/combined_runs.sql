@@ -5,7 +5,7 @@ SELECT
     {{ configuration_columns }},
     {{ json_as_map(json=fixed_settings_json) }} AS settings,
     fixed_settings_json AS settings_json,
-    {{ version_key(version=framework_version) }} AS version_key,
+    CASE WHEN framework_version IS NOT NULL THEN min(runs.version_key) END AS version_key,
     count(*) AS n_runs, -- Runs of it, failed ones too.
     count(CASE WHEN is_valid THEN 1 END) AS n_valid, -- Runs of it that ran.
     CAST(coalesce(

@@ -2,7 +2,7 @@
 -- `labelled` has the runs, and `numbered` their points in order. A `level` is a logarithm, and higher is better.
 -- A `series` is a configuration less its `build`: its commit, its branch and its `stack` of versions.
 -- Each window sorts all the columns that pass through it. So a question takes those that only describe a point from
--- `points`, last. With $needs_run, a series that never ran has no points.
+-- `points`, last. With $needs_run, a series has no points if it never ran and has no commit or branch.
 -- param by TEXT = NULL: a column or a key of settings, such as the cluster: each value has its own nights and noise
 -- default runs: _counted_runs
 -- default where: {{ filters }}
@@ -50,8 +50,9 @@ dated AS (
 histories AS (
     SELECT
         series AS whole,
-        bool_or(outcome = 'ran') AS has_ever_run,
+        bool_or(outcome = 'ran' OR coalesce(commit_id, branch) IS NOT NULL) AS may_change,
         coalesce(bool_or(tokens_basis <> 'nominal'), false) AS has_real_tokens,
+        bool_or(tokens_basis IN ('stated', 'packed')) AS has_unpadded_tokens,
         bool_or(rate_basis = 'steady state' AND coalesce(figure, samples_per_second) IS NOT NULL) AS has_steady_rates,
         {{ chosen_metric(metric=min(CAST($metric AS TEXT)), has_tokens=has_real_tokens OR count(samples_per_second) = 0) }} AS metric,
         bool_and(version IS NULL OR regexp_matches(version, '[0-9][.][0-9]|^[rv]?([0-9]{1,6}|[0-9]{8})$')) AS is_numbered,
@@ -87,6 +88,7 @@ labelled AS (
             -- A whole run includes its start-up, so its speed is not set against a steady one.
             WHEN has_steady_rates AND rate_basis = 'whole run' AND metric NOT IN ('runtime_seconds', 'peak_memory_gib') THEN NULL
             WHEN metric = 'samples_per_second' THEN samples_per_second
+            WHEN has_unpadded_tokens AND tokens_basis = 'padded' AND {{ counts_tokens(metric=metric) }} THEN NULL
             WHEN NOT (has_real_tokens AND {{ is_nominal(metric=metric) }}) THEN figure
         END, 0) AS value,
         -- A number is ordered as a number. Anything else, such as a commit, by when it was first measured.
@@ -98,7 +100,7 @@ labelled AS (
         END AS number_key
     FROM dated
     INNER JOIN histories ON series = whole
-    WHERE has_ever_run OR NOT $needs_run
+    WHERE may_change OR NOT $needs_run
 ),
 
 builds AS (

@@ -28,22 +28,29 @@ wanted AS (
     SELECT DISTINCT workload, model, method, gpu_model, is_published, stated FROM keyed
 ),
 
+-- Of the runs that differ only in settings which the job leaves open, the first in `turn` stands for all, unless $lists_all.
 matching AS (
     SELECT
         wanted.workload, config_id, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size, num_nodes, grad_accum, has_pass,
         outcome, outcome_reason, is_too_large, is_fast_moe_fault, measured_rate, tokens_basis, tried.model, tried.method, tried.gpu_model,
-        list_contains(traits, 'fast_moe=1') AS needs_one_gpu
+        list_contains(traits, 'fast_moe=1') AS needs_one_gpu,
+        row_number() OVER (
+            PARTITION BY
+                wanted.workload, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size, num_nodes, grad_accum, has_pass,
+                outcome, outcome_reason, is_too_large, is_fast_moe_fault, list_contains(traits, 'fast_moe=1')
+            ORDER BY coalesce(tokens_basis = 'nominal', false), measured_rate DESC NULLS LAST, config_id
+        ) AS turn
     FROM wanted
     INNER JOIN tried
         ON wanted.model = tried.model AND wanted.method = tried.method AND wanted.is_published = tried.is_published
         AND wanted.gpu_model IS NOT DISTINCT FROM tried.gpu_model
     WHERE is_chosen AND (has_pass OR list_contains(stated, 'batch=per_step'))
         AND (NOT is_fast_moe_fault OR list_contains(stated, 'fast_moe=1'))
-        AND len(list_filter(stated, lambda trait: NOT (
+        AND CASE WHEN len(stated) = 0 THEN true ELSE len(list_filter(stated, lambda trait: NOT (
             list_contains(traits, trait) OR trait = 'dtype=' || coalesce(dtype_family, 'bf16')
             OR (trait LIKE 'enable_roce=%' AND coalesce(num_nodes, num_gpus) = 1)
             OR (trait LIKE '%=unset' AND strpos(' ' || array_to_string(traits, ' '), ' ' || replace(trait, '=unset', '=')) = 0)
-        ))) = 0
+        ))) = 0 END
         AND (NOT $is_exact OR len(list_filter(
             traits, lambda trait: NOT list_contains(stated, trait) AND trait NOT LIKE 'enable_roce=%'
         )) = 0)
@@ -81,7 +88,7 @@ bearing AS (
                 WHEN run.num_gpus = job.num_gpus AND coalesce(run.outcome_reason, '') <> 'out of memory' THEN 6
             END AS strength
         FROM keyed AS job
-        INNER JOIN matching AS run
+        INNER JOIN (SELECT * FROM matching WHERE turn = 1 OR $lists_all) AS run
             ON job.workload = run.workload AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size
             AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         -- With fast_moe=1, one GPU and several say nothing of each other.

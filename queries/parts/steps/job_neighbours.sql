@@ -44,7 +44,6 @@ featured AS (
 sorted AS (
     SELECT
         *,
-        dense_rank() OVER (ORDER BY traits) AS trait_set,
         row_number() OVER (ORDER BY config_id) AS turn,
         dense_rank() OVER (
             ORDER BY
@@ -64,7 +63,7 @@ observed AS (
 
 kinds AS (
     SELECT
-        kind, quantity, trait_set, model, method, gpu_model, num_gpus, nodes, tp_size, pp_size, cp_size, ep_size, harness, dtype,
+        kind, quantity, traits, model, method, gpu_model, num_gpus, nodes, tp_size, pp_size, cp_size, ep_size, harness, dtype,
         zero_stage, checkpointing, optimizer_precision, has_roce, is_nominal, size, has_experts, is_modelled, has_peak, is_offloaded,
         is_quantised, maker, job IS NULL AS is_measured, bool_or(is_sampled) AS is_sampled,
         CAST(NULL AS BIGINT) AS seq_len, CAST(NULL AS DOUBLE) AS micro_batch
@@ -77,24 +76,32 @@ pools AS (
     SELECT
         *,
         concat_ws(' ', quantity, harness, method, gpu_model) AS own_pool,
+        dense_rank() OVER (ORDER BY traits) AS trait_set,
         sum(CAST(is_sampled AS INTEGER)) OVER alike >= 100
         AND min(CASE WHEN is_sampled THEN model END) OVER alike < max(CASE WHEN is_sampled THEN model END) OVER alike AS has_plenty
     FROM kinds
     WINDOW alike AS (PARTITION BY quantity, harness, method, gpu_model)
 ),
 
--- Each kind of job, beside each set of traits that a run has.
+pooled_kinds AS (
+    SELECT *
+    FROM (SELECT *, unnest([own_pool, quantity]) AS pool FROM pools) AS in_both
+    WHERE is_measured OR pool = CASE WHEN has_plenty THEN own_pool ELSE quantity END
+),
+
+-- Each kind of job, beside each set of traits that a run of its pool has.
 job_kinds AS MATERIALIZED (
-    SELECT pools.*, CASE WHEN has_plenty THEN own_pool ELSE quantity END AS pool, run_set, n_different
-    FROM pools
+    SELECT pooled_kinds.* EXCLUDE (traits), run_set, n_different
+    FROM pooled_kinds
     INNER JOIN (
         SELECT
+            job.pool AS set_pool,
             job.trait_set AS job_set,
             run.trait_set AS run_set,
             len(job.traits) + len(run.traits) - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
-        FROM (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NOT NULL) AS job
-        CROSS JOIN (SELECT DISTINCT trait_set, traits FROM sorted WHERE job IS NULL) AS run
-    ) AS trait_gaps ON trait_set = job_set
+        FROM (SELECT DISTINCT pool, trait_set, traits FROM pooled_kinds WHERE NOT is_measured) AS job
+        INNER JOIN (SELECT DISTINCT pool, trait_set, traits FROM pooled_kinds WHERE is_measured) AS run ON job.pool = run.pool
+    ) AS trait_gaps ON pool = set_pool AND trait_set = job_set
     WHERE NOT is_measured
 ),
 
@@ -132,8 +139,7 @@ kind_gaps AS (
                 + CASE WHEN job.maker = run.maker THEN 0 ELSE power(0.4, 2) END
         END AS kind_gap
     FROM job_kinds AS job
-    INNER JOIN (SELECT *, unnest([own_pool, quantity]) AS pool FROM pools WHERE is_measured) AS run
-        ON job.pool = run.pool AND run_set = run.trait_set
+    INNER JOIN pooled_kinds AS run ON job.pool = run.pool AND run_set = run.trait_set AND run.is_measured
     -- Where the arithmetic had to make up a model or a GPU, its error holds for that one alone.
     WHERE (run.is_sampled OR (job.model = run.model AND job.method = run.method AND job.gpu_model IS NOT DISTINCT FROM run.gpu_model))
         AND ((job.is_modelled AND run.is_modelled) OR (job.model = run.model AND job.method = run.method))

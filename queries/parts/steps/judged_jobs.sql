@@ -7,6 +7,7 @@
 -- default where: is_current OR $framework_version IS NOT NULL
 -- default is_exact: false
 -- default keeps_failed: true
+-- default lists_all: false
 -- default hide: CAST(NULL AS TEXT)
 {{ job_evidence }},
 

@@ -72,10 +72,3 @@ def test_parallel_readers_agree(warehouse, cache):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: one(warehouse, RATES), range(4))) == {1500}
     assert sorted(path.name for path in cache.glob("*/*")) == ["configs.parquet", "run_metrics.parquet"]
-
-
-def test_marked_sql_keeps_its_answer_for_each_set_of_values(warehouse, cache):
-    sql = "SELECT /* kept */ $n * 2 AS twice, uuid()::TEXT AS made"
-    with warehouse.session() as session:
-        first, other, again = (session.select_shipped(sql, {"n": n}).fetchall()[0] for n in (1, 2, 1))
-    assert (first, first[0], other[0]) == (again, 2, 4)

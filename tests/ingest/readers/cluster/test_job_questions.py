@@ -72,7 +72,7 @@ def test_hours_by_account(cluster):
         6,
         2,
     )
-    assert cluster.notes("gpu_hours")[0].startswith("Rests on 7 of 8 jobs.")
+    assert cluster.notes("gpu_hours")[0].startswith("Based on 7 of 8 jobs.")
 
 
 @pytest.mark.parametrize(
