@@ -29,7 +29,7 @@ Relation = duckdb.DuckDBPyRelation
 # Beyond this, a copy of the metrics in memory would take gigabytes.
 _MOST_HELD_ROWS = 1_000_000
 # Below that, these passes over a long question's plan take more time than they save.
-_SLOW_PASSES = "projection_pullup,projection_placement,statistics_propagation,duplicate_groups,compressed_materialization"
+_SLOW_PASSES = "projection_pullup,projection_placement,statistics_propagation,duplicate_groups"
 # Words that list the catalog, or that name a view in a string.
 _ASKS_FOR_CATALOG = re.compile(r"show|information_schema|(duckdb|pg|pragma|sqlite)_\w+|query_table")
 

@@ -1,7 +1,7 @@
 """A session whose queries run on Apache Spark, over the same Parquet files.
 
 DuckDB still binds each query, without running it. That gives the same errors and column types on both engines.
-Spark reads the views that are kept for the snapshot. DuckDB computes them in a small warehouse, and Spark in a large one.
+Spark reads the snapshot's kept views. DuckDB computes them in a small warehouse, and Spark in a large one.
 """
 
 import os
