@@ -26,7 +26,8 @@ described AS (
     INNER JOIN (
         SELECT point, series_id, place, is_followed, sum(n_measured) OVER (PARTITION BY series_id) AS n_line_runs FROM numbered
     ) AS new_point ON line = new_point.series_id AND new_spot.place = new_point.place
-    INNER JOIN (SELECT point, series_id AS old_line, place FROM numbered) AS old_point ON line = old_line AND old_spot.place = old_point.place
+    INNER JOIN (SELECT point, series_id AS old_line, place FROM numbered) AS old_point
+        ON line = old_line AND old_spot.place = old_point.place
     INNER JOIN points AS later ON new_point.point = later.point
     INNER JOIN points AS earlier ON old_point.point = earlier.point
 ),

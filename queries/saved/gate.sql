@@ -50,8 +50,8 @@ figures AS (
         min(noise_pct) AS noise_pct
     FROM (
         SELECT
-            point, series_id, side, place, own_run_id, outcome, run_reason, logarithm, noise_pct, has_history, shared_variance, own_variance,
-            shared_freedom, own_freedom, median(logarithm) OVER (PARTITION BY series_id, side) AS middle
+            point, series_id, side, place, own_run_id, outcome, run_reason, logarithm, noise_pct, has_history, shared_variance,
+            own_variance, shared_freedom, own_freedom, median(logarithm) OVER (PARTITION BY series_id, side) AS middle
         FROM sides
         INNER JOIN (
             SELECT point AS run_point, run_id AS own_run_id, outcome, outcome_reason AS run_reason, ln(value) AS logarithm FROM labelled

@@ -19,17 +19,23 @@ EXAMPLES = [
 ]
 
 
-@pytest.mark.parametrize("view", PUBLIC_VIEWS)
-def test_an_empty_warehouse_has_the_view_with_every_column_described(warehouse, view):
-    columns = warehouse.sql(f"FROM {view}").columns
-    assert views()[view].description
-    assert [column for column in columns if column not in views()[view].column_descriptions] == []
-
-
 @pytest.fixture(scope="module")
 def empty(tmp_path_factory):
     with Warehouse(tmp_path_factory.mktemp("empty")).session() as session:
         yield session
+
+
+@pytest.fixture(scope="module")
+def filled(examples):
+    with examples.session() as session:
+        yield session
+
+
+@pytest.mark.parametrize("view", PUBLIC_VIEWS)
+def test_an_empty_warehouse_has_the_view_with_every_column_described(empty, view):
+    columns = empty.select(f"FROM {view}").columns
+    assert views()[view].description
+    assert [column for column in columns if column not in views()[view].column_descriptions] == []
 
 
 @pytest.mark.slow
@@ -43,7 +49,8 @@ def test_a_question_describes_its_columns_and_says_why_it_is_empty(empty, name, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "params"), EXAMPLES)
-def test_the_macro_gives_what_python_gives(examples, name, params):
+def test_the_macro_gives_what_python_gives(filled, name, params):
     arguments = ", ".join(f"{identifier(key)} := {literal(value)}" for key, value in params.items())
-    assert_frame_equal(examples.sql(f"FROM {name}({arguments})"), examples.query(name, **params))
-    assert examples.notes(name, **params)
+    answer = ask(filled, name, params)
+    assert_frame_equal(filled.select(f"FROM {name}({arguments})").pl(), answer.frame())
+    assert answer.notes

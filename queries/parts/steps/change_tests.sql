@@ -54,7 +54,8 @@ tested AS (
             AND (change / moving.shift > 0.5 OR abs(change - moving.shift) < moving.reach)
         )) > 0, false) AS is_shared
     FROM compared
-    LEFT JOIN (SELECT pool AS its_pool, greatest(count(CASE WHEN has_support THEN change END), 1) AS n_tests FROM compared GROUP BY pool) AS tests
-        ON pool = its_pool
+    LEFT JOIN (
+        SELECT pool AS its_pool, greatest(count(CASE WHEN has_support THEN change END), 1) AS n_tests FROM compared GROUP BY pool
+    ) AS tests ON pool = its_pool
     LEFT JOIN moves ON pool = group_pool AND label = group_label
 )

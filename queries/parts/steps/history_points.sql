@@ -169,7 +169,9 @@ lined AS (
                 *,
                 row_number() OVER (
                     PARTITION BY series
-                    ORDER BY is_last, CASE WHEN is_by_time THEN label END, first_measured_at, number_key, first_moment, environment, first_line, point
+                    ORDER BY
+                        is_last, CASE WHEN is_by_time THEN label END, first_measured_at, number_key, first_moment, environment, first_line,
+                        point
                 ) AS turn
             FROM points
         ) AS in_turn
@@ -188,9 +190,8 @@ numbered AS (
             row_number() OVER (PARTITION BY series_id ORDER BY turn) AS place,
             count(*) OVER (PARTITION BY series_id) AS n_points,
             NOT is_aside OR bool_or(is_newest) OVER (PARTITION BY series_id) AS is_followed,
-            CASE
-                WHEN $across IS DISTINCT FROM 'date' THEN turn WHEN track = '' THEN turn ELSE min(turn) OVER (PARTITION BY series, label)
-            END AS opening
+            coalesce(CASE WHEN $across = 'date' THEN CASE WHEN track <> '' THEN min(turn) OVER (PARTITION BY series, label) END END, turn)
+                AS opening
         FROM (
             SELECT
                 *,

@@ -98,7 +98,8 @@ job_kinds AS MATERIALIZED (
             job.pool AS set_pool,
             job.trait_set AS job_set,
             run.trait_set AS run_set,
-            len(job.traits) + len(run.traits) - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
+            len(job.traits) + len(run.traits)
+            - 2 * len(list_filter(job.traits, lambda trait: list_contains(run.traits, trait))) AS n_different
         FROM (SELECT DISTINCT pool, trait_set, traits FROM pooled_kinds WHERE NOT is_measured) AS job
         INNER JOIN (SELECT DISTINCT pool, trait_set, traits FROM pooled_kinds WHERE is_measured) AS run ON job.pool = run.pool
     ) AS trait_gaps ON pool = set_pool AND trait_set = job_set
@@ -157,7 +158,8 @@ near_kinds AS (
             SELECT *, row_number() OVER (PARTITION BY job_kind, quantity ORDER BY nearness) AS place
             FROM (
                 SELECT
-                    *, CAST((CASE WHEN is_nominal THEN 50 ELSE 0 END + least(kind_gap, 49)) * 1e9 AS BIGINT) * 90000000 + run_kind AS nearness
+                    *,
+                    run_kind + 90000000 * CAST(1e9 * (least(kind_gap, 49) + CASE WHEN is_nominal THEN 50 ELSE 0 END) AS BIGINT) AS nearness
                 FROM kind_gaps
             ) AS keyed_gaps
         ) AS ranked
