@@ -1,8 +1,10 @@
 """Folders as people have them, ingested without a flag. `expected.json` has the right values, and why."""
 
 import json
+import re
 import shutil
-from functools import cache
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -13,29 +15,39 @@ pytestmark = pytest.mark.slow
 
 FOLDERS = FIXTURES / "cases" / "no_flags"
 CASES = json.loads((FOLDERS / "expected.json").read_text())
-# These have the same runtime and loss, and some the same tracker id, so in one warehouse they would be one run.
-ALIKE = [
-    *("axolotl_context_parallel", "device_map_four_gpus", "dpo_not_credible", "eval_time_in_rate"),
-    *("fsdp5_strategies", "grpo_tracker_gpu_count", "mlflow_node_id", "mlruns_max_length_20"),
-    *("trl_024_tensor_parallel", "ulysses_sp_size", "mlruns_rocm_crash"),
-]
-# The others are dealt out among those, since each ingest takes a second.
-ORDER = [*ALIKE, *(name for name in CASES if name not in ALIKE)]
+
+
+def set_apart(folder, place):
+    """The cases share their runtime, mean loss and tracker id, so in one warehouse they would be one run."""
+    run_id = f"{place:032x}"
+    for saved in folder.rglob("*.json*"):
+        saved.write_text(
+            re.sub(
+                r'(?<="train_loss": )[\d.]+',
+                lambda loss: str(float(loss[0]) + place / 100),
+                saved.read_text(),
+            )
+        )
+    for run in list(folder.glob("mlruns/0/*/")):
+        for loss in run.glob("metrics/train_loss"):
+            loss.write_text(loss.read_text().replace(" 1.76 ", f" {1.76 + place / 100} "))
+        run.rename(run.with_name(run_id))
+    for store in folder.glob("mlflow.db"):
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("UPDATE metrics SET value = value + ? WHERE key = 'train_loss'", [place / 100])
+            for table in ("runs", "metrics", "params"):
+                database.execute(f"UPDATE {table} SET run_uuid = ?", [run_id])
 
 
 @pytest.fixture(scope="module")
 def ingested(tmp_path_factory):
-    @cache
-    def ingested(group):
-        root = tmp_path_factory.mktemp("no_flags")
-        for name in ORDER[group :: len(ALIKE)]:
-            shutil.copytree(FOLDERS / name, root / "in" / name / "a/b/c/d/project")
-        warehouse = Warehouse(root / "warehouse")
-        result = warehouse.ingest(root / "in")
-        assert not result.failed and not any(file.problems or file.rows_rejected for file in result.files)
-        return warehouse
-
-    return ingested
+    root = tmp_path_factory.mktemp("no_flags")
+    for place, name in enumerate(CASES):
+        set_apart(shutil.copytree(FOLDERS / name, root / "in" / name / "a/b/c/d/project"), place)
+    warehouse = Warehouse(root / "warehouse")
+    result = warehouse.ingest(root / "in")
+    assert not result.failed and not any(file.problems or file.rows_rejected for file in result.files)
+    return warehouse
 
 
 def in_order(values):
@@ -45,7 +57,7 @@ def in_order(values):
 @pytest.mark.parametrize("name", CASES)
 def test_the_right_values(name, ingested):
     """A key of `expect` is an SQL expression over `run_metrics`. A list gives one value for each run, in any order."""
-    warehouse, case = ingested(ORDER.index(name) % len(ALIKE)), CASES[name]
+    warehouse, case = ingested, CASES[name]
     own = (
         f"run_metrics WHERE source_id IN (SELECT source_id FROM sources WHERE contains(path, '/in/{name}/'))"
     )

@@ -8,8 +8,8 @@ from ingest.readers.training.statements.statement import Statement, in_folder, s
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import model_name
 
-_FRONT = re.compile(r"---\n(.*?)\n---\n", re.DOTALL)
-_GENERATED = re.compile(r"^(?: *- generated_from_trainer|library_name: peft)$", re.MULTILINE)
+_FRONT = re.compile(r"--- *\n(.*?)\n--- *\n", re.DOTALL)
+_GENERATED = re.compile(r"^(?: *- generated_from_trainer|library_name: peft) *$", re.MULTILINE)
 # The lines of Trainer's list of hyperparameters, and of versions.
 _FACTS = {
     "num_gpus": r"- num_devices: (\d{1,6})",
@@ -25,7 +25,7 @@ def _recognise(document: Document) -> bool:
 
 
 def _read(document: Document) -> Iterator[Piece]:
-    text = document.head
+    text = "".join(f"{line.rstrip()}\n" for line in document.head.split("\n"))
     facts: dict[str, object] = {
         name: int(found[1]) for name, line in _FACTS.items() if (found := re.search(f"\n{line}\n", text))
     }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ingest.files.document import Document
 from ingest.readers.run_folder.trackers.tracked import config_facts, tracked, unknown
@@ -43,7 +43,8 @@ def _metadata(document: Document, facts: Facts) -> Statement | None:
         facts["git_commit"] = git["commit"]
     with suppress(ValueError):
         # In UTC, which older releases leave unsaid.
-        facts["started_at"] = datetime.fromisoformat(str(host.get("startedAt"))).replace(tzinfo=None)
+        moment = datetime.fromisoformat(str(host.get("startedAt")))
+        facts["started_at"] = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
     return Statement("wandb host", facts | {"gpu_model": gpu, "node_gpus": host.get("gpu_count")})
 
 

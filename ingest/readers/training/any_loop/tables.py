@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from ingest.errors import UNKNOWN_LOGS, UnrecognisedError
@@ -22,27 +22,21 @@ _OF_A_RUN = {"model", "method", "gpu_model", "run_name", "num_gpus"}
 _CLOCK = re.compile(r"(?i)_?(?:time(?:stamp)?|ts|wall_?time|date(?:time)?)")
 
 
-def _separator(line: str) -> str:
-    return max(",;\t", key=line.count)
-
-
 def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
-    """One for each line, so that each keeps its number."""
-    first = next(lines, "")
-    if not first.startswith("{"):
-        separator = _separator(first)
-        names, *_ = csv.reader([first], delimiter=separator)
+    """One for each line, so that each keeps its number. A title may stand above the header."""
+    for line in lines:
+        separator = max(",;\t", key=line.count)
+        if line.startswith("{"):
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):
+                yield {}
+            continue
         yield {}
-        for row in csv.reader(lines, delimiter=separator):
-            cells = (cell.replace(",", "." if separator == ";" else "") for cell in row)
-            yield dict(zip(names, cells, strict=True)) if len(row) == len(names) else {}
-        return
-    for line in chain([first], lines):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = {}
-        yield record if isinstance(record, dict) else {}
+        if _has_steps(names := [name.strip(' "') for name in line.split(separator)]):
+            for row in csv.reader(lines, delimiter=separator):
+                cells = (cell.strip().replace(",", "." if separator == ";" else "") for cell in row)
+                yield dict(zip(names, cells, strict=True)) if len(row) == len(names) else {}
 
 
 def _has_steps(names: list[str]) -> bool:
@@ -98,4 +92,9 @@ def _read(document: Document) -> Iterator[Piece]:
         yield from any_loop.READER.read(log)
 
 
-READER = Reader("table of steps", _recognise, _read, claims_header=_has_steps)
+READER = Reader(
+    "table of steps",
+    _recognise,
+    _read,
+    claims_header=lambda names: _has_steps([name.strip() for name in names]),
+)

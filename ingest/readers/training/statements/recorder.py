@@ -16,6 +16,8 @@ from ingest.schema import Column, Table
 from ingest.schema.logs import LOG_RECORDS
 
 BLOCK_RECORDS = 256
+# No step is as quick.
+_BURST_SECONDS = 2e-4
 _FLOATS = (
     *("progress", "step", "tokens_seen", "token_tick", "elapsed_seconds", "bar_seconds", "shown_seconds"),
     *("clock_seconds", "clock_tick", "stamp_tick", "steps_since", "nan_steps", "live_slices"),
@@ -204,6 +206,12 @@ def _measured(steps: pl.DataFrame) -> pl.DataFrame:
     evaluation = since(pl.col("evaluated_seconds").fill_null(0))
     elapsed, seconds, tick = pl.coalesce(own, bar), pl.col("seconds_since"), pl.col("clock_tick")
     clocked = since(pl.col("clock_seconds"))
+    is_in_burst = ((clocked < _BURST_SECONDS) & (pl.col("stamp_tick") < 1)).fill_null(False)
+    if steps.select(is_in_burst.any()).item():
+        # Buffered lines arrive together, and share the time since those before.
+        burst = (~is_in_burst).cum_sum()
+        steps = steps.with_columns(clocked=clocked, burst=burst)
+        clocked = (pl.col("clocked").first() / pl.len()).over("burst")
     micros = (pl.when(elapsed.is_between(0, 1e9)).then(elapsed) * 1e6).cast(pl.Int64)
     rates = ("device_rate", "job_rate", "sample_rate")
     figures = ("seconds", *rates, "weights", "tflops", "mfu_pct", "memory_gib", "batch")

@@ -17,6 +17,7 @@ from tests.ingest.readers.run_folder.folders import (
 )
 from tests.ingest.readers.training.expected import assert_has
 from tests.ingest.readers.training.writers import OOM, Folder, at, hf_header, hf_steps, hf_summary
+from tests.support import FIXTURES
 
 # Llama 3 8B without its embedding, and LoRA of rank 16 on q_proj and v_proj in 32 layers.
 BASE, ADAPTER = 8_030_261_248 - 128_256 * 4096, 16 * 32 * (4096 + 4096 + 4096 + 1024)
@@ -207,6 +208,10 @@ CASES = {
         {"job.out": hf_steps(25) + hf_summary(262, 0, 25), "job.err": console(is_logged=False) + "\n"},
         {"step_seconds": 5, "rate_basis": "steady state"},
     ),
+    "banner_on_standard_error": (
+        {"job.out": hf_steps(27), "job.err": (FIXTURES / "cases/logs/unsloth_banner.log").read_text()},
+        {"framework": "unsloth", "num_gpus": 1, "global_batch_size": 32},
+    ),
     "other_bar_on_standard_error": (
         {
             "job.out": hf_steps(26) + hf_summary(2620, loss=26),
@@ -214,9 +219,17 @@ CASES = {
         },
         {"step_seconds": None},
     ),
+    "buffered_lines": (
+        {
+            "a.log": "".join(
+                f"{at(-(-n // 10) * 5):%Y-%m-%dT%H:%M:%S.%f}Z step {n} | loss 6.{n}\n" for n in range(1, 31)
+            )
+        },
+        {"step_seconds": 0.5},
+    ),
     "steps_in_csv": (
         {
-            "metrics.csv": "step,train_loss,step_time_ms\n"
+            "metrics.csv": "My run\nstep, train_loss, step_time_ms\n"
             + "".join(f"{n},7.{n},{250 + 900 * (n == 1)}\n" for n in range(1, 9))
         },
         {"step_seconds": 0.25},

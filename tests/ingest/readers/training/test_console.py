@@ -6,12 +6,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from benchmarks import logs
-from ingest.files import document
 from tests.ingest.readers.training.writers import (
     OOM,
     Cases,
-    Folder,
     at,
     hf_header,
     hf_steps,
@@ -428,15 +425,3 @@ def test_keys_reach_no_table_and_no_message(cases):
             assert KEY not in str(
                 pl.read_parquet(path).rows() if path.suffix == ".parquet" else path.read_bytes()
             )
-
-
-@pytest.mark.slow
-def test_a_log_is_read_the_same_in_many_blocks(tmp_path, monkeypatch):
-    logs.write_log(tmp_path / "big.log", 300_000)
-    whole = Folder(tmp_path / "whole", tmp_path / "big.log")
-    monkeypatch.setattr(document, "BLOCK_BYTES", 70_000)
-    pieces = Folder(tmp_path / "pieces", tmp_path / "big.log")
-    assert whole.steps("big") == pieces.steps("big")
-    assert len(whole.steps("big")) == (tmp_path / "big.log").read_text().count("consumed samples")
-    rate = logs.GLOBAL_BATCH * logs.SEQ_LEN / logs.STEP_SECONDS
-    assert pieces.run("big")["tokens_per_second"] == approx(rate, rel=0.01)

@@ -182,16 +182,6 @@ def test_a_config_or_a_prediction_makes_no_run(runs):
 
 
 @pytest.mark.slow
-def test_a_banner_is_the_header_of_the_steps_in_the_other_stream(warehouse, tmp_path):
-    shutil.copy(FIXTURES / "cases/logs/unsloth_banner.log", tmp_path / "job.err")
-    (tmp_path / "job.out").write_text(lines("{{'loss': 1.{0}, 'epoch': 0.{0}}}", (1,), (2,)))
-    warehouse.ingest(tmp_path / "job.err", tmp_path / "job.out")
-    assert warehouse.sql("SELECT framework, num_gpus, global_batch_size FROM runs").rows() == [
-        ("unsloth", 1, 32)
-    ]
-
-
-@pytest.mark.slow
 def test_public_run_folders(warehouse):
     warehouse.ingest(shared("public/run_folders"))
     runs = warehouse.sql("SELECT runs.*, path FROM runs JOIN sources USING (source_id)").to_dicts()
