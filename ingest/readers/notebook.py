@@ -73,7 +73,9 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 def _cell(cell: dict[str, Any]) -> _Cell:
     source, parts, outputs = _text(cell.get("source")), [], _objects(cell.get("outputs"))
-    shown = [output["data"] if isinstance(output.get("data"), dict) else {} for output in outputs]
+    shown: list[dict[str, Any]] = [
+        output["data"] if isinstance(output.get("data"), dict) else {} for output in outputs
+    ]
     widgets = [_WIDGET.search(_text(data.get("text/html"))) for data in shown]
     last = next(filter(None, reversed(widgets)), None)
     has_widget = False

@@ -18,16 +18,12 @@ CASES = json.loads((FOLDERS / "expected.json").read_text())
 
 
 def set_apart(folder, place):
-    """The cases share their runtime, mean loss and tracker id, so in one warehouse they would be one run."""
+    """The cases share their losses, runtime and tracker id, so in one warehouse they would be one run."""
     run_id = f"{place:032x}"
-    for saved in folder.rglob("*.json*"):
-        saved.write_text(
-            re.sub(
-                r'(?<="train_loss": )[\d.]+',
-                lambda loss: str(float(loss[0]) + place / 100),
-                saved.read_text(),
-            )
-        )
+    for pattern, key in (("*.json", "train_loss"), ("logging.jsonl", "loss")):
+        losses = re.compile(rf'(?<="{key}": )[\d.]+')
+        for saved in folder.rglob(pattern):
+            saved.write_text(losses.sub(lambda loss: str(float(loss[0]) + place / 100), saved.read_text()))
     for run in list(folder.glob("mlruns/0/*/")):
         for loss in run.glob("metrics/train_loss"):
             loss.write_text(loss.read_text().replace(" 1.76 ", f" {1.76 + place / 100} "))

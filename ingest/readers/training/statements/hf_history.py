@@ -43,7 +43,7 @@ def is_of_one_process(total_flos: object, step_flos: float | None) -> bool:
     if not (total and step_flos and total % 1e6):  # The latter was rounded for printing.
         return False
     # The least that one of 512 processes adds.
-    return total % 2 ** (math.floor(math.log2(step_flos / 512)) - 23) > 0
+    return total % 2.0 ** (math.floor(math.log2(step_flos / 512)) - 23) > 0
 
 
 def summary(metrics: Entry) -> Facts:
