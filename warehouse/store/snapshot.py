@@ -38,8 +38,9 @@ class Snapshot:
     action: str = ""
     # By table. `held(table)` has the copies of rows that a second source also brought.
     tables: dict[str, list[StoredFile]] = field(default_factory=dict)
-    # The file of `IngestState`.
+    # The file of `IngestState`, and an earlier one to which it only adds.
     state_file: str | None = None
+    state_base: str | None = None
     # For each derived table, a hash of the SQL and the files that it was made from.
     derivations: dict[str, str] = field(default_factory=dict)
     # A checksum of the code that last made the derived tables.
@@ -61,7 +62,7 @@ class Snapshot:
 
     def files(self) -> set[str]:
         paths = {part.path for parts in self.tables.values() for part in parts}
-        return paths | {self.state_file} if self.state_file else paths
+        return paths.union(filter(None, (self.state_file, self.state_base)))
 
     def checksum(self) -> str:
         return hashlib.sha256(self.to_json()).hexdigest()

@@ -11,6 +11,7 @@ from warehouse.store.snapshot import Snapshot
 
 # A file written again within a tick of the file system's clock may keep its times.
 _SETTLED_NS = 2 * 10**9
+_LISTED_PER_CHANGE = 32
 
 
 class KnownFile(TypedDict):
@@ -43,22 +44,36 @@ class IngestState:
     moved: list[str] = field(default_factory=list)
     # For each warehouse that was merged into this one, how far.
     merged: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The file that last listed all of `files`, and what it listed. Later files list only what differs from that.
+    base: dict[str, dict[str, KnownFile]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "IngestState":
-        if snapshot.state_file is None:
-            return cls()
-        path = snapshot.root / snapshot.state_file
-        try:
-            return cls(**json.loads(path.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            raise TunehouseError(f"{path} is missing or damaged. Run: tunehouse check --repair") from None
+        state = cls()
+        for name in filter(None, (snapshot.state_base, snapshot.state_file)):
+            path, earlier = snapshot.root / name, state
+            try:
+                state = cls(**json.loads(path.read_bytes()))
+            except (FileNotFoundError, ValueError, TypeError):
+                raise TunehouseError(f"{path} is missing or damaged. Run: tunehouse check --repair") from None
+            state.base = earlier.base or {name: state.files}
+            state.files = {
+                path: known.copy() for path, known in (earlier.files | state.files).items() if known
+            }
+        return state
 
     def copy(self) -> "IngestState":
         return IngestState(**{name: value.copy() for name, value in vars(self).items()})
 
-    def to_json(self) -> bytes:
-        return json.dumps(vars(self), separators=(",", ":")).encode()
+    def stored(self) -> tuple[bytes, str | None]:
+        """Its file's content, and the file that this only adds to. Each kept snapshot would else list every source."""
+        name, listed = next(iter(self.base.items()), (None, {}))
+        changed = {path: known for path, known in self.files.items() if listed.get(path) != known}
+        files = changed | dict.fromkeys(listed.keys() - self.files.keys())
+        if len(files) >= len(listed) // _LISTED_PER_CHANGE:
+            name, files = None, dict(self.files)
+        fields = {key: value for key, value in vars(self).items() if key != "base"} | {"files": files}
+        return json.dumps(fields, separators=(",", ":")).encode(), name
 
     def note_written(self, path: str, when: float | None) -> bool:
         """Returns whether that is news of a run's file."""
