@@ -10,13 +10,15 @@ from pathlib import Path
 import polars as pl
 
 from ingest.errors import TunehouseError
-from ingest.records import conform, polars_schema
+from ingest.records import polars_schema, typed
 from ingest.schema import TABLES
 from warehouse.store import disk
 from warehouse.store.snapshot import FORMAT, MANIFEST, Snapshot, StoredFile, folder_of, table_of
 from warehouse.store.state import IngestState
 
 PART_ROWS = 131_072
+# A write reads the same small files many times, and opening one costs more than its rows.
+_MOST_REMEMBERED_ROWS, _TINY_ROWS = 20_000, 100
 
 
 def now() -> datetime:
@@ -38,6 +40,7 @@ class Draft:
         self._count = 0
         # Files that were taken out are deleted last, since earlier states of this draft may still be read.
         self._dropped: list[StoredFile] = []
+        self._cells: dict[str, dict[str, pl.Series]] = {}
         # What a killed writer left.
         self.discard()
         disk.make_folder(self.root / self._folder)
@@ -51,7 +54,9 @@ class Draft:
 
     def add(self, name: str, rows: pl.DataFrame) -> None:
         for piece in rows.iter_slices(2 * PART_ROWS):
-            self.parts(name).append(self.write(self.new_path(name), piece))
+            self.parts(name).append(part := self.write(self.new_path(name), piece))
+            if part.rows <= _TINY_ROWS:
+                self._cells[part.path] = typed(piece, table_of(name)).to_dict()
 
     def write(self, path: str, rows: pl.DataFrame) -> StoredFile:
         rows = pl.DataFrame([column for column in rows if column.null_count() < rows.height])
@@ -68,23 +73,37 @@ class Draft:
         self, name: str, columns: list[str] | None = None, parts: Iterable[StoredFile] | None = None
     ) -> pl.DataFrame:
         """Rows of some of a table's files."""
-        table = table_of(name)
-        frames = [pl.DataFrame(schema=polars_schema(table)).select(columns or pl.all())]
+        schema = polars_schema(table_of(name))
+        wanted = {column: schema[column] for column in columns or schema}
+        frames = []
         for part in self.parts(name) if parts is None else parts:
-            # A file lacks the columns that are NULL in all its rows.
-            direct = columns if set(columns or ()) <= set(part.columns.split(",")) else None
-            try:
-                rows = pl.read_parquet(
-                    self.root / part.path, columns=direct, glob=False, hive_partitioning=False
-                )
-            except (OSError, pl.exceptions.PolarsError) as error:
-                raise TunehouseError(f"Cannot read {part.path}: {error}\nRun: tunehouse check") from None
-            if not direct and (newer := set(rows.columns) - set(polars_schema(table))):
+            present = part.columns.split(",")
+            if not columns and (newer := set(present) - set(schema)):
                 raise TunehouseError(
                     f"{part.path} has columns of a newer release ({min(newer)}). Upgrade Tunehouse."
                 )
-            frames.append(rows if direct else conform(rows, table).select(columns or pl.all()))
-        return pl.concat(frames)
+            cells = self._cells.setdefault(part.path, {}) if part.rows <= _MOST_REMEMBERED_ROWS else {}
+            if unread := [column for column in present if column in wanted and column not in cells]:
+                cells |= typed(
+                    self._opened(part, present if part.rows <= _TINY_ROWS else unread), table_of(name)
+                ).to_dict()
+            # A file lacks the columns that are NULL in all its rows.
+            nulls = {
+                kind: pl.Series(dtype=kind).clear(part.rows)
+                for kind in {wanted[c] for c in wanted.keys() - cells}
+            }
+            frames.append(
+                pl.DataFrame([cells[c] if c in cells else nulls[kind].alias(c) for c, kind in wanted.items()])
+            )
+        return pl.concat(frames) if frames else pl.DataFrame(schema=wanted)
+
+    def _opened(self, part: StoredFile, columns: list[str]) -> pl.DataFrame:
+        try:
+            return pl.read_parquet(
+                self.root / part.path, columns=columns, glob=False, hive_partitioning=False
+            )
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise TunehouseError(f"Cannot read {part.path}: {error}\nRun: tunehouse check") from None
 
     def rewrite(self, name: str, parts: Iterable[StoredFile], rows: pl.DataFrame) -> None:
         """Put rows in the place of some files."""
@@ -95,15 +114,21 @@ class Draft:
 
     def remember(self, state: IngestState) -> None:
         self._state_file: str | None = f"{self._folder}/state.json"
-        disk.write(self.root / self._folder / "state.json", state.to_json())
-        there = [
-            (file["source_id"], path, file.get("written_at")) for path, file in sorted(state.files.items())
+        data, self._state_base = state.stored()
+        disk.write(self.root / self._folder / "state.json", data)
+        there = {path: file for path, file in state.files.items() if file.get("written_at") is not None}
+        columns = [
+            [file["source_id"] for file in there.values()],
+            list(there),
+            [file["written_at"] for file in there.values()],
         ]
-        rows = pl.DataFrame(
-            [row for row in there if row[2] is not None], polars_schema("run_files"), orient="row"
+        rows = pl.DataFrame(columns, polars_schema("run_files"), orient="col")
+        for part in list(self.parts("run_files")):
+            if self.read("run_files", parts=[part]).join(rows, on=rows.columns, how="anti").height:
+                self.rewrite("run_files", [part], rows.clear())
+        self.add(
+            "run_files", rows.join(self.read("run_files"), on=rows.columns, how="anti", maintain_order="left")
         )
-        if not rows.equals(self.read("run_files")):
-            self.rewrite("run_files", self.parts("run_files"), rows)
 
     def _hold(self, earlier: Snapshot) -> None:
         """Hold what a snapshot holds, less the tables that this release no longer has."""
@@ -119,7 +144,7 @@ class Draft:
         }
         self.derivations: dict[str, str] = dict(earlier.derivations)
         self.derived_by: str | None = earlier.derived_by
-        self._state_file = earlier.state_file
+        self._state_file, self._state_base = earlier.state_file, earlier.state_base
         self.format: int = earlier.format
 
     def snapshot(self) -> Snapshot:
@@ -128,6 +153,7 @@ class Draft:
             self.base.number + 1,
             tables={name: list(parts) for name, parts in sorted(self.tables.items()) if parts},
             state_file=self._state_file,
+            state_base=self._state_base,
             format=self.format,
             derivations=dict(self.derivations),
             derived_by=self.derived_by,

@@ -77,9 +77,10 @@ def _intact(snapshot: Snapshot) -> tuple[Snapshot, list[str]]:
         IngestState.of(snapshot)
     except TunehouseError:
         problems.append(
-            f"{snapshot.state_file} is missing or damaged. It held the remembered paths and options."
+            f"{' or '.join(filter(None, (snapshot.state_file, snapshot.state_base)))} is missing or damaged. "
+            "It held the remembered paths and options."
         )
-        snapshot = replace(snapshot, state_file=None)
+        snapshot = replace(snapshot, state_file=None, state_base=None)
     return replace(snapshot, tables=tables), problems
 
 
