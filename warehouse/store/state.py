@@ -28,6 +28,8 @@ class KnownFile(TypedDict):
     reader_version: NotRequired[str]
     # For a file of a run: when it was modified, in Unix seconds, or None if this version is no longer there.
     written_at: NotRequired[float | None]
+    # For a table at an address: whether the last listing lacked it.
+    is_unlisted: NotRequired[bool]
 
 
 @dataclass
@@ -76,12 +78,19 @@ class IngestState:
         return json.dumps(fields, separators=(",", ":")).encode(), name
 
     def note_written(self, path: str, when: float | None) -> bool:
-        """Returns whether that is news of a run's file."""
+        """`when` is None if the file is gone. Returns whether that is news that must be stored."""
         known = self.files.get(path)
-        if not known or known.get("written_at", when) == when:
-            return False
-        self.files[path] = {**known, "written_at": when}
-        return True
+        if known and "written_at" in known:
+            self.files[path] = {**known, "written_at": when}
+        elif known and "://" in path and known.get("is_unlisted", False) != (when is None):
+            self.files[path] = {**known, "is_unlisted": when is None}
+        return self.files.get(path) != known
+
+    def is_gone(self, path: str) -> bool:
+        """Whether no file is at a source's path. Of an address, only a listing tells."""
+        if "://" in path and path in self.files:
+            return self.files[path].get("is_unlisted", False)
+        return not os.path.lexists(path)
 
     def forget(self, path: str) -> None:
         self.roots.pop(path, None)

@@ -54,6 +54,22 @@ def test_a_remembered_prefix_brings_what_is_new_with_its_options(s3, bucket, war
     assert one(warehouse, "SELECT batch_size FROM runs") == 1
 
 
+@pytest.mark.slow
+def test_a_copy_in_a_bucket_keeps_its_own_options_until_it_is_deleted(s3, bucket, warehouse, tmp_path):
+    for batch, key in enumerate(["kept.csv", "deleted.csv"], 1):
+        upload(s3, bucket, f"copies/{key}", tmp_path, batch_size=batch)
+    own = write_rows(tmp_path / "own.csv", [run(batch_size=1), run(batch_size=2)])
+    warehouse.ingest(own, f"s3://{bucket}/copies")
+    s3.delete_object(Bucket=bucket, Key="copies/deleted.csv")
+    warehouse.ingest()
+    warehouse.ingest(own, set={"dtype": "fp8"})
+    assert warehouse.sql("SELECT batch_size, dtype FROM runs ORDER BY ALL").rows() == [
+        (1, "fp8"),
+        (1, None),
+        (2, "fp8"),
+    ]
+
+
 @pytest.mark.parametrize(("name", "batches"), [("x/a.csv", [1]), ("*/b.csv", [2, 3])])
 def test_one_object_or_a_pattern(s3, bucket, warehouse, tmp_path, name, batches):
     for batch, key in enumerate(["x/a.csv", "x/b.csv", "y/b.csv"], 1):

@@ -91,14 +91,17 @@ def test_an_exclusion_that_matches_no_run_is_told(load, warehouse, cli):
     assert warehouse.check().is_sound
 
 
-@pytest.mark.parametrize("copy_first", [False, True])
-def test_a_copy_under_other_options_shares_no_id(load, warehouse, copy_first):
-    load(lines(1), "a.csv")
+@pytest.mark.parametrize(("copy_first", "dtypes"), [(False, ["bf16"]), (True, ["bf16", None])])
+def test_a_new_copy_takes_its_originals_options_and_an_older_one_shares_no_id(
+    load, warehouse, copy_first, dtypes
+):
     if copy_first:
+        load(lines(1), "a.csv")
         load(lines(1), "b.csv")
     load(lines(1), "a.csv", set={"dtype": "bf16"})
     load(lines(1), "b.csv")
-    assert len(set(column(warehouse, "run_id"))) == 2
+    assert column(warehouse, "dtype", "dtype") == dtypes
+    assert len(set(column(warehouse, "run_id"))) == len(dtypes)
 
 
 @pytest.mark.parametrize("is_appended", [False, True])

@@ -75,6 +75,17 @@ def overwritten_with_an_option(here):
     write(here, {"r.csv": TABLE.format(2, "10,240"), "tunehouse.toml": 'decimal = "."'})
 
 
+def renamed_and_written_anew_with_an_option(here):
+    write(
+        here,
+        {"r.csv": TABLE.format(4, "20,480").replace("\nm,", "\nrotated,"), "tunehouse.toml": 'decimal = ","'},
+    )
+    yield
+    with (here / "r.csv").rename(here / "old.csv").open("a") as file:
+        file.write("rotated,H100,1,4096,8,7\n")
+    write(here, {"r.csv": "model,tokens_per_second\nrotated,9\n", "tunehouse.toml": 'decimal = "."'})
+
+
 def row_of_a_sweep(here):
     rows = "a,outputs/first,tiny,B200,38.81,3.092\nother,outputs/other,tiny,B200,38.81,3.1\n"
     write(here, {"results.csv": SWEEP + rows})
@@ -122,7 +133,7 @@ def models_by_case(here):
 
 STORIES = (
     *(copied, renamed_and_reused, rerun, full_over_lora, moved_in_progress, overwritten_with_an_option),
-    *(row_of_a_sweep, edited_config, layouts, models_by_case),
+    *(renamed_and_written_anew_with_an_option, row_of_a_sweep, edited_config, layouts, models_by_case),
 )
 
 
@@ -183,6 +194,7 @@ def tree(tmp_path_factory):
         ("full_over_lora", "runtime_seconds method r", [(36.6, "lora", "4"), (37.7, "full", None)]),
         ("moved_in_progress", "run_name outcome", [("final", "ran")]),
         ("overwritten_with_an_option", "num_gpus tokens_per_second", [(4, 20.48), (2, 10240), (8, 40960)]),
+        ("renamed_and_written_anew_with_an_option", "tokens_per_second", [7, 9, 20480, 40960]),
         ("row_of_a_sweep", "gpu_model method is_excluded", [("B200", None, False), ("B200", "full", True)]),
         ("edited_config", "model", ["org/first"]),
         ("layouts/torchrun", "outcome", ["ran"]),

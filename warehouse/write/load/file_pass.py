@@ -174,7 +174,7 @@ class FilePass:
         draft.add("sources", self._listed().update(first_read, on="source_id"))
         for table in KEYED:
             if table in pieces or (about.height and draft.parts(table)):
-                put_in_place(Claims(draft, table, pieces.get(table, ())), about, self.counts)
+                put_in_place(Claims(draft, table, pieces.get(table, ())), about, self._state, self.counts)
         drop_rows(draft, "sources", _SOURCE.is_in(replaced))
         recount(draft)
         self.has_read_again = (

@@ -13,7 +13,7 @@ from warehouse.store.state import IngestState, KnownFile
 from warehouse.write.load.result import shown
 
 _GLOB = re.compile(r"/[^/]*[*?[].*")
-_MOST_TRIED = 20
+MOST_TRIED = 20
 
 
 @dataclass
@@ -89,8 +89,8 @@ def _renamed(state: IngestState, there: set[str], new: dict[str, list[str]], mov
         by_size[os.path.getsize(path)].append(path)
     for old in gone:
         known, namesakes = state.files[old], new.get(os.path.basename(old), [])
-        paths = [*(namesakes if len(namesakes) == 1 else ()), *by_size[known["size"]][:_MOST_TRIED]]
-        if place := next((path for path in paths if path in free and _begins_as(path, known, True)), None):
+        paths = [*(namesakes if len(namesakes) == 1 else ()), *by_size[known["size"]][:MOST_TRIED]]
+        if place := next((path for path in paths if path in free and begins_as(path, known, True)), None):
             places[old] = place
             free.remove(place)
     return places
@@ -119,12 +119,12 @@ def _places(
         place
         for place in dict.fromkeys([*places, *renamed])
         for rest, known in below.items()
-        if _begins_as(place + rest, known, may_have_grown=place in named_alike)
+        if begins_as(place + rest, known, may_have_grown=place in named_alike)
     )
     return named_alike, same
 
 
-def _begins_as(path: str, known: KnownFile, may_have_grown: bool) -> bool:
+def begins_as(path: str, known: KnownFile, may_have_grown: bool) -> bool:
     with suppress(OSError, UnicodeError):
         size = os.path.getsize(path)
         if size == known["size"] or (may_have_grown and size > known["size"]):

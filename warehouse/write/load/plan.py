@@ -1,9 +1,12 @@
 """Decide which files an ingest reads, and with which options."""
 
 import hashlib
+import json
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from heapq import nsmallest
 from pathlib import Path
 
 from ingest.errors import SourceError, TunehouseError, UnrecognisedError, UsageError
@@ -16,7 +19,7 @@ from ingest.vocabulary.redaction import redacted_paths
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState, KnownFile, signature
 from warehouse.store.unread import Unread
-from warehouse.write.load.moves import Moves, find_moves
+from warehouse.write.load.moves import MOST_TRIED, Moves, begins_as, find_moves
 from warehouse.write.load.warehouses import warehouse_at
 
 
@@ -56,7 +59,7 @@ class FileToRead:
 class Plan:
     # The state to build on: what was moved is at its new place in it.
     state: IngestState
-    moves: Moves
+    moves: Moves = field(default_factory=Moves)
     # The flags to remember for each path that was named and found.
     roots: dict[str, dict[str, object]] = field(default_factory=dict)
     files: list[FileToRead] = field(default_factory=list)
@@ -77,16 +80,25 @@ def plan_ingest(root: Path, request: Request, state: IngestState, unread: Unread
     is_remembered = not (request.paths or request.examples)
     found, warehouses, errors = _discovered(root, _names(request, state), is_remembered)
     moves = find_moves(state, [source for sources in found.values() for source in sources])
-    state = moves.applied_to(state)
-    plan = Plan(state, moves, errors={name: why for name, why in errors.items() if name not in moves.roots})
-    flags = {name: _remembered(state.roots.get(name, {}), request).then(request.options) for name in found}
-    plan.roots = {name: given.given for name, given in flags.items() if name != STDIN}
+    plan = _planned(request, moves.applied_to(state), found, unread)
+    if rotated := _rotated(plan.files):
+        plan = _planned(request, Moves(files=rotated).applied_to(plan.state), found, unread)
+    plan.moves = replace(moves, files=moves.files | rotated)
+    plan.is_rearranged |= bool(plan.moves.files)
+    plan.errors |= {name: why for name, why in errors.items() if name not in moves.roots}
     for name, snapshot in warehouses.items():
         plan.roots[name] = {}
         if state.merged.get(name, {}).get("checksum") == snapshot.checksum():
             plan.unchanged.append(name)
         else:
             plan.warehouses[name] = snapshot
+    return plan
+
+
+def _planned(request: Request, state: IngestState, found: dict[str, list[Input]], unread: Unread) -> Plan:
+    plan = Plan(state)
+    flags = {name: _remembered(state.roots.get(name, {}), request).then(request.options) for name in found}
+    plan.roots = {name: given.given for name, given in flags.items() if name != STDIN}
     removed = set() if request.paths else set(state.removed)
     option_files = OptionFiles()
     for source, its_flags in _with_flags(found, flags):
@@ -114,19 +126,55 @@ def plan_ingest(root: Path, request: Request, state: IngestState, unread: Unread
         except OSError as error:
             plan.errors[source.path] = SourceError(f"it cannot be read: {error.strerror}.")
     gone = [state.note_written(path, None) for path in _gone(state, found)]
-    plan.is_rearranged |= bool(moves.files) or any(gone)
+    plan.is_rearranged |= any(gone)
+    plan.files = _with_options_of_originals(plan.files, state)
     return plan
 
 
+def _rotated(files: list[FileToRead]) -> dict[str, str]:
+    """The new names of tables that were renamed and written anew. Read otherwise there, their rows would double."""
+    new, moved = [file for file in files if not file.known and os.path.isabs(file.path)], dict[str, str]()
+    for old in files if new else ():
+        if (known := old.known) and "written_at" not in known and not begins_as(old.path, known, True):
+            others = (file for file in new if file.size >= known["size"] and not is_read_alike(file, known))
+            likely = nsmallest(MOST_TRIED, others, key=lambda file: file.size)
+            if found := next((file for file in likely if begins_as(file.path, known, True)), None):
+                moved[old.path] = found.path
+                new.remove(found)
+    return moved
+
+
+def _with_options_of_originals(files: list[FileToRead], state: IngestState) -> list[FileToRead]:
+    """A copy of a table that is given no options is read as the table was, or its rows would double."""
+    tables = defaultdict(list)
+    for known in state.files.values():
+        if known["options"] != NO_OPTIONS.as_json and "written_at" not in known:
+            tables[known["size"]].append(known)
+    rereads = {file.known["source_id"]: file.options for file in files if file.known}
+
+    def as_its_original(file: FileToRead) -> FileToRead:
+        for known in () if file.known or file.options.given else tables.get(file.size, ()):
+            if begins_as(file.path, known, may_have_grown=False):
+                options = rereads.get(known["source_id"], Options(**json.loads(known["options"])))
+                return replace(file, options=options, flags=options)
+        return file
+
+    return list(map(as_its_original, files))
+
+
 def _gone(state: IngestState, found: dict[str, list[Input]]) -> list[str]:
-    """Files of runs that are not where they were. Of an address, only a listing tells."""
+    """Files of runs that are not where they were, and any file that the listing of its address lacks."""
     there = {source.path for sources in found.values() for source in sources}
     listed = tuple(f"{name}/" for name in found)
     return [
         path
         for path, known in state.files.items()
-        if known.get("written_at") is not None and path not in there
-        if (not os.path.lexists(path) if os.path.isabs(path) else path.startswith(listed))
+        if path not in there
+        if (
+            known.get("written_at") is not None and not os.path.lexists(path)
+            if os.path.isabs(path)
+            else path.startswith(listed)
+        )
     ]
 
 

@@ -4,7 +4,6 @@ A row that is still the same run keeps its id, its exclusion and the version tha
 """
 
 import json
-import os
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +15,7 @@ from ingest.files.document import Document
 from ingest.normalise.rows.keys import scoped
 from ingest.schema import TABLES
 from warehouse.store.claims import EDITS, Claims, as_edits, by_source
+from warehouse.store.state import IngestState
 from warehouse.write.resolve.run_ids import follow_keys, pass_on_exclusions
 from warehouse.write.resolve.same_rows import recurrences, same_rows
 
@@ -77,7 +77,7 @@ class Counts:
     replaced: int = 0
 
 
-def put_in_place(claims: Claims, about: pl.DataFrame, counts: Counts) -> None:
+def put_in_place(claims: Claims, about: pl.DataFrame, state: IngestState, counts: Counts) -> None:
     """Settle the arriving rows. `about` has the rows of `related` for the files that were read before."""
     table = TABLES[claims.table]
     old = claims.stored.filter(_SOURCE.is_in(about["source_id"].implode())) if about.height else about
@@ -99,7 +99,7 @@ def put_in_place(claims: Claims, about: pl.DataFrame, counts: Counts) -> None:
     )
     edited = new.filter(is_kept.ne_missing(True), _OLD_PLACE.is_not_null() | "is_recurrence")
     edited = edited.with_columns(order=order, reread_in=_READING, id="id_old")
-    copies = _copies_in_no_file(claims, edited, old, history) if table.required else edited.clear()
+    copies = _copies_in_no_file(claims, edited, old, history, state) if table.required else edited.clear()
     staying = pl.concat([history["place"], new.filter(is_kept)["place_old"]]).implode()
     dropped = old.filter(~_PLACE.is_in(staying))["place"].append(copies["place_old"])
     dropped.append(new.filter(_OLD_PLACE.is_not_null() | "is_recurrence")["place"])
@@ -170,13 +170,13 @@ def _with_inheritance(new: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
 
 
 def _copies_in_no_file(
-    claims: Claims, edited: pl.DataFrame, old: pl.DataFrame, history: pl.DataFrame
+    claims: Claims, edited: pl.DataFrame, old: pl.DataFrame, history: pl.DataFrame, state: IngestState
 ) -> pl.DataFrame:
     """Edits that make a row's copies follow it where no file holds them any more. Else it would count twice."""
     changed = edited.filter(_KEY != _OLD_KEY).unique("row_key_old", keep="first")
     copies = claims.stored.filter(_KEY.is_in(changed["row_key_old"].implode()))
     sources = claims.draft.read("sources", ["source_id", "path"]).join(copies, on="source_id", how="semi")
-    gone = [source_id for source_id, path in sources.iter_rows() if not os.path.lexists(path)]
+    gone = [source_id for source_id, path in sources.iter_rows() if state.is_gone(path)]
     is_left = _PLACE.is_in(history["place"].implode()) | (
         _SOURCE.is_in(gone) & ~_PLACE.is_in(old["place"].implode())
     )
