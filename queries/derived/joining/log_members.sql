@@ -20,16 +20,25 @@ WITH readings AS MATERIALIZED (
 ),
 
 blocks AS MATERIALIZED (
-    SELECT row_key, TRY_CAST(unnest(string_split(block_keys, ' ')) AS BIGINT) AS block_key
+    SELECT
+        row_key,
+        TRY_CAST(unnest(string_split(block_keys, ' ')) AS BIGINT) AS block_key,
+        log_form = 'bar' OR (log_form = 'console' AND is_timed IS NOT true) AS may_have_bar
     FROM readings
 ),
 
--- The last links of the readings that each one continues.
 links AS (
-    SELECT blocks.row_key, list(DISTINCT records.chain) AS holds
+    SELECT
+        blocks.row_key,
+        -- The last links of the readings that it continues.
+        list(DISTINCT records.chain) FILTER (WHERE records.chain IN (SELECT last_chain FROM readings)) AS holds,
+        -- The first steps by its progress bar, whose times are in no console's chain: each one's number and duration.
+        list([coalesce(step, record_number), seconds_since]) FILTER (
+            WHERE may_have_bar AND record_number < 64 AND seconds_since IS NOT NULL
+        ) AS first_times
     FROM stored.log_records AS records
     INNER JOIN blocks ON records.block_key = blocks.block_key
-    WHERE records.chain IN (SELECT last_chain FROM readings)
+    WHERE records.chain IN (SELECT last_chain FROM readings) OR (may_have_bar AND record_number < 64)
     GROUP BY blocks.row_key
 ),
 
@@ -70,6 +79,7 @@ SELECT
     first_chain,
     last_chain,
     coalesce(links.holds, []) AS holds,
+    coalesce(links.first_times, []) AS first_times,
     n_records,
     n_step_records AS n_steps,
     coalesce(n_timed_records, 0) AS n_timed,
@@ -99,6 +109,10 @@ SELECT
         settings_json ->> 'learning_rate',
         extra_json ->> 'seed'
     ] AS signature,
+    num_gpus,
+    method,
+    -- What a console's header states beyond that. Other files may state it otherwise.
+    [model, CAST(num_gpus AS TEXT), CAST(global_batch_size AS TEXT), CAST(tp_size AS TEXT), CAST(pp_size AS TEXT)] AS sizes,
     nullif(concat(seq_len, nullif(settings_json, '{}')), '') AS settings
 FROM readings
 LEFT JOIN links USING (row_key)

@@ -11,7 +11,7 @@ import random
 import shutil
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 
 import pytest
 
@@ -24,6 +24,8 @@ RUNS = """
     SELECT run_id, path, run_name, method, seq_len, micro_batch_size, gpu_model, runtime_seconds, step_seconds, n_steps,
         tokens_per_second, is_valid, settings['r'] AS r
     FROM runs JOIN sources USING (source_id)
+    -- A copy of a log's first few steps may be a repeat, and must say so.
+    WHERE NOT (contains(path, '/kept/') AND coalesce(problem LIKE '%may be the same run as%', false))
 """
 
 
@@ -73,6 +75,10 @@ class Project:
         (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         os.utime(path, (self.clock, self.clock))
+
+    @property
+    def since_ingest(self):
+        return takewhile(lambda name: name != "INGEST", reversed(self.done))
 
     def choose(self, condition):
         fitting = [run for run in self.runs if run.is_intact and condition(run)]
@@ -149,6 +155,12 @@ class Project:
             run.was_copied_early |= not run.is_finished
             shutil.copytree(self.root / run.places[0], self.root / place)
 
+    def copy_log(self):
+        if run := self.choose(lambda run: run.log and not run.is_finished):
+            log = self.root / run.log.format(run.places[0])
+            if log.exists():
+                self.write(f"kept/{next(self.numbers)}.log", log.read_bytes())
+
     def move(self):
         if run := self.choose(lambda run: run.is_finished or len(run.places) == 1):
             old, new = run.places[0], f"moved{next(self.numbers)}"
@@ -180,8 +192,21 @@ class Project:
         self.write(self.table, HEADER + "".join(f"m,8,{rate}\n" for rate in self.rates))
 
     def rename_table(self):
-        if self.rates and self.rates_seen >= set(self.rates) and "rename_table" not in self.done[-3:]:
+        if (
+            self.rates
+            and self.rates_seen >= set(self.rates)
+            and not any("_table" in name for name in self.since_ingest)
+        ):
             self.table = (self.root / self.table).rename(self.root / f"{next(self.numbers)}.csv").name
+
+    def rotate_table(self):
+        """Rename it, begin a new one, and read both otherwise."""
+        name = self.table
+        self.rename_table()
+        if name != self.table:
+            self.table, self.rates = name, []
+            self.write_table()
+            self.change_options()
 
     def act(self):
         for _ in range(self.random.randint(1, 3)):
@@ -231,23 +256,9 @@ def lasting(row):
 
 
 ACTIONS = [
-    *(
-        Project.train,
-        Project.train,
-        Project.rerun,
-        Project.go_on,
-        Project.go_on,
-        Project.resume,
-        Project.rotate,
-    ),
-    *(
-        Project.copy,
-        Project.move,
-        Project.delete,
-        Project.change_options,
-        Project.write_table,
-        Project.rename_table,
-    ),
+    *(Project.train, Project.train, Project.rerun, Project.go_on, Project.go_on, Project.resume),
+    *(Project.rotate, Project.copy, Project.copy_log, Project.move, Project.delete, Project.change_options),
+    *(Project.write_table, Project.write_table, Project.rename_table, Project.rotate_table),
 ]
 
 

@@ -171,7 +171,6 @@ def _difference(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([old, new], how="diagonal").unique(keep="none")
 
 
-@cache
 def _in_order() -> list[Definition]:
     """Each derived table after those that it reads."""
     derived = definitions("derived")

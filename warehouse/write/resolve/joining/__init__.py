@@ -6,7 +6,7 @@ Those of the files on disk are joined as if nothing had been ingested before. Th
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import fields
+from dataclasses import MISSING, fields
 
 import polars as pl
 
@@ -24,7 +24,13 @@ FOREIGN = "+"
 def members(rows: pl.DataFrame, taken: set[str]) -> pl.DataFrame:
     """The rows of `log_members`. A new run gets none of the ids that are `taken`."""
     rows = rows.sort("path", "last_read", "source_line", "last_chain")
-    readings = [Reading(*row) for row in rows[[field.name for field in fields(Reading)[:-2]]].iter_rows()]
+    readings = [
+        Reading(*row)
+        for row in rows[[field.name for field in fields(Reading) if field.default is MISSING]].iter_rows()
+    ]
+    bars = {(bar.source_id, bar.part_of): bar for bar in readings if bar.part_of is not None}
+    for reading in readings if bars else ():
+        reading.bar = bars.get((reading.source_id, reading.last_chain))
     # Only damage leaves a run's reading neither on disk nor in an earlier run.
     present = [
         reading
@@ -39,9 +45,27 @@ def members(rows: pl.DataFrame, taken: set[str]) -> pl.DataFrame:
             earlier[run_id].append(reading)
     runs, heirs = with_past(runs, earlier)
     ids = _ids(runs, earlier, heirs, taken.union(earlier))
+    about = {run: {"run_id": ids[run], "doubt": _doubt(run, ids)} for run in runs}
     return pl.DataFrame(
-        [row | {"run_id": ids[run]} for run in runs for row in roles(run)], polars_schema("log_members")
+        [row | about[run] for run in runs for row in roles(run)], polars_schema("log_members")
     )
+
+
+def _doubt(run: Group, ids: dict[Group, str]) -> str | None:
+    """What the files do not decide, and how the user can."""
+    others = [other for other in dict.fromkeys(group.root for group in run.may_be) if other in ids]
+    doubts = run.doubts
+    if others and run not in others:
+        named = " or ".join(f"{ids[other]} ({_name(other)})" for other in others)
+        doubts = [
+            f"it may be the same run as {named}. If so: tunehouse exclude {ids[run]} --reason doubled",
+            *doubts,
+        ]
+    return "; ".join(doubts) or None
+
+
+def _name(run: Group) -> str:
+    return min(run.folders or [reading.path for reading in run.readings]).rpartition("/")[2]
 
 
 def _ids(

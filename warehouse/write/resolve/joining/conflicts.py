@@ -1,6 +1,7 @@
 """What shows that two groups of readings are different runs."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 
 from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group, Reading
@@ -35,16 +36,17 @@ def opens_alike(one: Reading, other: Reading) -> bool:
 def facts_differ(one: Group, other: Group) -> bool:
     if one.frameworks and other.frameworks and one.frameworks.isdisjoint(other.frameworks):
         return True
-    return any(
-        first and second and first != second
-        for pair in product(one.signatures, other.signatures)
-        for first, second in zip(*pair, strict=True)
-    )
+    return any(_lists_differ(*pair) for pair in product(one.signatures, other.signatures))
+
+
+def _lists_differ(one: Sequence[str | None], other: Sequence[str | None]) -> bool:
+    return any(first and second and first != second for first, second in zip(one, other, strict=True))
 
 
 def headers_differ(one: Group, other: Group) -> bool:
-    return any(
-        a.settings and b.settings and a.settings != b.settings for a, b in product(one.latest, other.latest)
+    return facts_differ(one, other) or any(
+        _lists_differ([a.settings, *a.sizes], [b.settings, *b.sizes])
+        for a, b in product(one.consoles, other.consoles)
     )
 
 

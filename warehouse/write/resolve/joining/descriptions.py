@@ -1,5 +1,6 @@
 """Give each run the files that only describe it: configs, headers, and descriptions of the system."""
 
+import shlex
 from collections import Counter, defaultdict
 
 from ingest.vocabulary.folder_names import project_of
@@ -15,17 +16,14 @@ _START_SECONDS = 600
 
 
 def add_descriptions(readings: list[Reading], runs: list[Group]) -> None:
-    taken = {reading for run in runs for reading in run.readings} | _left_over(readings)
+    taken = {reading for run in runs for reading in run.readings}
     index = _index(runs, has_covers=any(reading.covers for reading in readings))
-    bars = {(reading.path, reading.part_of): reading for reading in readings if reading.part_of is not None}
     records = defaultdict(list)
     for record in (reading for reading in readings if reading.form.startswith(RECORDING)):
         records[record.directory].append(record)
         taken.add(record)
     for run in runs:
-        run.descriptions += [
-            bar for reading in run.latest if (bar := bars.get((reading.path, reading.last_chain)))
-        ]
+        run.descriptions += [log.bar for log in run.consoles if log.bar]
         # A recorded command may train several times.
         recorded = (record for place in run.directories for record in records.get(place, ()))
         run.descriptions += [record for record in recorded if record not in run.readings]
@@ -38,26 +36,51 @@ def add_descriptions(readings: list[Reading], runs: list[Group]) -> None:
     for file in files:
         for run in _described(file, _candidates(file, index, counts[file.directory, file.form] == 1)):
             run.descriptions.append(file)
+    for run in runs:
+        _choose_weights(run)
 
 
-def _left_over(readings: list[Reading]) -> set[Reading]:
-    """The files of an adapter, where a whole model was saved over it later. Its model card is as old as it is."""
-    by_kind = {(reading.directory, reading.form): reading for reading in readings}
-    found = set()
-    for adapter in (reading for reading in readings if reading.form == "adapter"):
-        model, arguments = (by_kind.get((adapter.directory, form)) for form in ("model config", "arguments"))
-        # A model that was merged from the adapter is younger than the arguments.
-        if model and arguments and adapter.written < model.written - _SAVING_SECONDS < arguments.written:
-            card = by_kind.get((adapter.directory, "model card"))
-            is_old = card and card.written < model.written - _SAVING_SECONDS
-            found |= {
-                (reading.folder, reading.sha256) for reading in (adapter, card if is_old else None) if reading
-            }
-    return {
-        reading
-        for reading in readings
-        if (reading.folder, reading.sha256) in found and (reading.directory, "model config") in by_kind
+def _choose_weights(run: Group) -> None:
+    """An adapter beside a whole model was merged into it, or is left from an earlier run, with its model card."""
+    files = {(reading.directory, reading.form): reading for reading in (*run.readings, *run.descriptions)}
+    if not (
+        both := [place for place, form in files if form == "adapter" and (place, "model config") in files]
+    ):
+        return
+    stale = set()
+    # The checkpoints that hold its own steps show what it trained.
+    saved = {
+        reading.directory
+        for reading in run.readings
+        if reading.n_steps and reading.folder != reading.directory
     }
+    kinds = {
+        form
+        for place, form in files
+        if form in ("adapter", "model config") and place in saved.difference(both)
+    }
+    for place in both:
+        adapter, model = files[place, "adapter"], files[place, "model config"]
+        arguments, card = files.get((place, "arguments")), files.get((place, "model card"))
+        before = model.written - _SAVING_SECONDS
+        # A model that was merged from the adapter is younger than the arguments.
+        is_older = adapter.written < before and arguments and arguments.written > before
+        if kinds == {"model config"} or (is_older and not kinds):
+            stale |= {adapter.sha256, card and card.written < before and card.sha256}
+        elif not kinds and abs(adapter.written - model.written) < _SAVING_SECONDS and not _states_method(run):
+            run.doubts = [
+                "its adapter may be left from an earlier run. "
+                f"If it trained the whole model: tunehouse remove {shlex.quote(adapter.path)}"
+            ]
+    run.descriptions = [reading for reading in run.descriptions if reading.sha256 not in stale]
+
+
+def _states_method(run: Group) -> bool:
+    readings = (*run.readings, *run.descriptions)
+    return any(
+        reading.method and reading.form not in ("adapter", "model config", "model card")
+        for reading in readings
+    )
 
 
 def _index(runs: list[Group], has_covers: bool) -> Index:

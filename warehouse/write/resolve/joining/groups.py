@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from ingest.vocabulary.folder_names import project_of
 
@@ -12,6 +13,8 @@ FAILURES = ("out_of_memory", "host_out_of_memory", "crash")
 CONSOLE, RECORDING = "console", "recording"
 # Files whose times of modification are this close may have been written, or copied, together.
 SITTING_SECONDS = 60
+# Two runs may well agree to the second for fewer steps, or for less time.
+_TELLING_STEPS, _TELLING_SECONDS = 10, 10
 
 
 def stem_of(path: str) -> str:
@@ -55,6 +58,7 @@ class Reading:
     first_chain: int
     last_chain: int
     holds: list[int]
+    first_times: list[list[float]]
     n_records: int
     n_steps: int
     n_timed: int
@@ -74,11 +78,16 @@ class Reading:
     started: float | None
     last_seen: float | None
     signature: list[str | None]
+    num_gpus: int | None
+    method: str | None
+    sizes: list[str | None]
     settings: str | None
     # Whether no other reading continues it.
     is_latest: bool = True
     # The rank that wrote it, once it is known to be one of several.
     rank: str | None = None
+    # A console's progress bar, where that is a reading of its own.
+    bar: "Reading | None" = None
 
     @property
     def stem(self) -> str:
@@ -86,9 +95,29 @@ class Reading:
 
     def continues(self, earlier: "Reading") -> bool:
         """Whether it holds all that the other says."""
+        if not self.n_records:
+            return self.form == earlier.form and (
+                self.last_chain == earlier.last_chain or self.sha256 == earlier.sha256
+            )
         is_held = earlier.last_chain in (self.last_chain, *self.holds)
-        return self.form == earlier.form and (
-            is_held or (not self.n_records and self.sha256 == earlier.sha256)
+        return self.form == earlier.form and is_held and self.keeps_time_with(earlier) is not False
+
+    def keeps_time_with(self, other: "Reading") -> bool | None:
+        """Whether two consoles' progress bars show the same time at each step. None if they show too little."""
+        if self.form != CONSOLE or bool(self.bar) != bool(other.bar):
+            return None
+        own, others = ((reading.bar or reading).elapsed for reading in (self, other))
+        steps = own.keys() & others.keys()
+        if any(abs(own[step] - others[step]) > 0.5 for step in steps):
+            return False
+        return (len(steps) >= _TELLING_STEPS and own[max(steps)] >= _TELLING_SECONDS) or None
+
+    @property
+    def elapsed(self) -> dict[float, float]:
+        """By step, since the first."""
+        times = sorted(self.first_times)
+        return dict(
+            zip((step for step, _ in times), accumulate(seconds for _, seconds in times), strict=True)
         )
 
 
@@ -100,12 +129,19 @@ class Group:
     descriptions: list[Reading] = field(default_factory=list)
     # Readings of files that are gone, and that say nothing more than the others.
     superseded: list[Reading] = field(default_factory=list)
+    # Groups of which it may be a part, though the files do not decide it, and any other doubts.
+    may_be: "list[Group]" = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     def take(self, other: "Group") -> None:
         self.readings += other.readings
         self.descriptions += other.descriptions
         self.superseded += other.superseded
         other.merged_into = self
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop what was worked out from its readings."""
         for name in vars(self).keys() - self.__dataclass_fields__.keys():
             delattr(self, name)
 
@@ -119,6 +155,10 @@ class Group:
     @cached_property
     def latest(self) -> list[Reading]:
         return [reading for reading in self.readings if reading.is_latest]
+
+    @cached_property
+    def consoles(self) -> list[Reading]:
+        return [reading for reading in self.latest if reading.form == CONSOLE]
 
     @cached_property
     def folders(self) -> list[str]:

@@ -1,27 +1,31 @@
 """Readings that another continues: a run's earlier checkpoints, and the copies of its files."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
-from warehouse.write.resolve.joining.groups import Group, Reading
+from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
 
 
-def _places(reading: Reading) -> Iterator[object]:
-    """Where a reading with the same records is of the same run. Runs with one seed have the same losses."""
+def _place(reading: Reading) -> object:
+    """Where a reading with the same records may be of the same run."""
     if reading.folder:
-        yield "folder", reading.folder
-    elif reading.is_timed:
-        yield "anywhere"
-    else:
-        # The times of a progress bar are in no chain, but they are in the checksum.
-        yield reading.sha256, None if reading.n_timed else reading.directory
+        return "folder", reading.folder
+    return "anywhere" if reading.is_timed or reading.form == CONSOLE else reading.sha256
+
+
+def _is_surely_part(earlier: Reading, later: Reading) -> bool:
+    """Runs with one seed have the same losses, so it takes one folder, or the same times too."""
+    has_times = (earlier.bar or earlier).n_timed > 0
+    is_copy = earlier.sha256 == later.sha256 and (has_times or earlier.directory == later.directory)
+    is_timed = earlier.is_timed and (earlier.n_steps or earlier.ending or not has_times)
+    return bool(earlier.folder or is_timed or is_copy or later.keeps_time_with(earlier))
 
 
 def _may_continue(later: Reading, earlier: Reading) -> bool:
     if later.source_id == earlier.source_id:
         return False
     labels = ((later.job_id, earlier.job_id), (later.output_keys, earlier.output_keys))
-    return not any(one and other and one != other for one, other in labels)
+    is_in_time = later.keeps_time_with(earlier) is not False
+    return is_in_time and not any(one and other and one != other for one, other in labels)
 
 
 def grown(readings: list[Reading]) -> list[Group]:
@@ -39,18 +43,16 @@ def grown(readings: list[Reading]) -> list[Group]:
         ),
     )
     for reading in order:
-        found = (
+        found = [
             group
-            for place in _places(reading)
-            for group in holders.get((place, reading.last_chain), ())
+            for group in holders.get((_place(reading), reading.last_chain), ())
             if _may_continue(group.readings[0], reading)
-        )
-        if group := next(found, None):
+        ]
+        if group := next((group for group in found if _is_surely_part(reading, group.readings[0])), None):
             reading.is_latest = False
             group.readings.append(reading)
             continue
-        groups.append(group := Group([reading]))
-        for place in _places(reading):
-            for chain in {reading.last_chain, *reading.holds}:
-                holders[place, chain].append(group)
+        groups.append(group := Group([reading], may_be=found[:2]))
+        for chain in {reading.last_chain, *reading.holds}:
+            holders[_place(reading), chain].append(group)
     return groups

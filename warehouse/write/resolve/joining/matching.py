@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product, takewhile
 
 from ingest.vocabulary.folder_names import folder_keys
@@ -46,23 +46,48 @@ def join(
 ) -> None:
     """Each group that seeks joins the closest that fits, among those with the first of its keys that has any.
 
-    Unless the rule is sure, it joins none where runs of two folders are equally close.
+    Unless the rule is sure, it joins none where runs of two folders are equally close, and is left in doubt.
     """
+    for seeker, fitting in candidates(groups, offered, sought or offered, fits, seeks, is_sure):
+        ranked = sorted(fitting, key=lambda group: closeness(seeker, group), reverse=True)
+        if ranked and (is_sure or len(ranked) == 1 or not _is_a_tie(seeker, *ranked[:2])):
+            ranked[0].take(seeker)
+        elif ranked:
+            seeker.may_be = seeker.may_be or ranked[:2]
+
+
+def doubt(
+    groups: list[Group],
+    offered: Keys,
+    sought: Keys,
+    fits: Callable[[Group, Group], bool],
+    seeks: Callable[[Group], bool],
+) -> None:
+    """Each group that seeks may be a part of those that fit. Of two that fit each other, one says so."""
+    for seeker, fitting in candidates(groups, offered, sought, fits, seeks):
+        seeker.may_be = seeker.may_be or [group for group in fitting if seeker not in group.may_be][:2]
+
+
+def candidates(
+    groups: list[Group],
+    offered: Keys,
+    sought: Keys,
+    fits: Callable[[Group, Group], bool],
+    seeks: Callable[[Group], bool],
+    is_sure: bool = True,
+) -> Iterator[tuple[Group, list[Group]]]:
+    """Each group that still seeks when its turn comes, with those that have one of its keys and fit."""
     index: dict[Hashable, list[Group]] = defaultdict(list)
     seekers = [group for group in groups if seeks(group)]
     for group in groups if seekers else ():
         for key in set(offered(group)):
             index[key].append(group)
     for seeker in seekers:
-        if seeker.merged_into or not seeks(seeker):
-            continue
-        found = (
-            group.root for key in (sought or offered)(seeker) for group in _few(index.get(key, []), is_sure)
-        )
-        fitting = [group for group in dict.fromkeys(found) if group is not seeker and fits(seeker, group)]
-        ranked = sorted(fitting, key=lambda group: closeness(seeker, group), reverse=True)
-        if ranked and (is_sure or len(ranked) == 1 or not _is_a_tie(seeker, *ranked[:2])):
-            ranked[0].take(seeker)
+        if seeks(seeker) and not seeker.merged_into:
+            found = dict.fromkeys(
+                group.root for key in sought(seeker) for group in _few(index.get(key, []), is_sure)
+            )
+            yield seeker, [group for group in found if group is not seeker and fits(seeker, group)]
 
 
 def _few(groups: list[Group], is_sure: bool) -> list[Group]:

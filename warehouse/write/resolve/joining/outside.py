@@ -1,13 +1,16 @@
 """The rules for logs and trackers' records, which lie in no run's folder."""
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from itertools import product
 
+from ingest.vocabulary.folder_names import project_of
 from warehouse.write.resolve.joining import conflicts
 from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group
 from warehouse.write.resolve.joining.matching import (
     agree,
+    candidates,
     has_same_runtime,
     join,
     named_output,
@@ -112,8 +115,7 @@ def same_last_step(groups: list[Group]) -> None:
     """A notebook may share nothing with the checkpoint beside it but the number of steps."""
 
     def fits(log: Group, saved: Group) -> bool:
-        has_console = any(reading.form == CONSOLE for reading in saved.latest)
-        return log.last_step == saved.last_step > 0 and not has_console and agree(log, saved)
+        return log.last_step == saved.last_step > 0 and not saved.consoles and agree(log, saved)
 
     join(groups, _above, lambda group: group.directories, fits, is_sure=False)
 
@@ -122,8 +124,7 @@ def only_folder_without_log(groups: list[Group]) -> None:
     """A log that has only a header, as a tracker keeps of a notebook, is of the one run with that batch."""
 
     def fits(log: Group, saved: Group) -> bool:
-        has_console = any(reading.form == CONSOLE for reading in saved.latest)
-        return bool(saved.signatures) and not has_console and not conflicts.facts_differ(log, saved)
+        return bool(saved.signatures) and not saved.consoles and not conflicts.facts_differ(log, saved)
 
     def is_header(group: Group) -> bool:
         is_bare = not any(reading.n_steps or reading.runtime or reading.folder for reading in group.latest)
@@ -151,6 +152,58 @@ def table_of_steps(groups: list[Group]) -> None:
     join(groups, places, fits=fits, seeks=is_table, is_sure=False)
 
 
+def continued_in_another_log(groups: list[Group]) -> None:
+    """A log that begins in the middle goes on from the one unfinished log with its header that got that far."""
+
+    def places(group: Group) -> list[str]:
+        return [*(project_of(log.directory) for log in group.consoles), *named_output(group)]
+
+    def unfinished(group: Group) -> list[Hashable]:
+        headers = {None, *(log.settings for log in group.consoles)}
+        return [] if group.finished or not group.consoles else list(product(places(group), headers))
+
+    def sought(group: Group) -> list[Hashable]:
+        return [(place, log.settings) for place in places(group) for log in group.consoles]
+
+    def begins_late(group: Group) -> bool:
+        # A log whose steps go back in it counts as resumed too.
+        late = (log.is_resumed and (log.first_step or log.n_attempts == 1) for log in group.consoles)
+        return bool(group.consoles) and all(late)
+
+    def fits(later: Group, earlier: Group) -> bool:
+        first, interval = _beginning(later)
+        if first and _end(earlier) and not _beginning(earlier)[0] < first <= _end(earlier) + interval:
+            return False
+        pairs = product(later.consoles, earlier.consoles)
+        is_in_order = all((a.last_seen or math.inf) > (b.last_seen or 0) for a, b in pairs)
+        has_stepped = any((log.bar or log).n_steps for log in earlier.consoles)
+        is_alike = not conflicts.headers_differ(later, earlier) and agree(later, earlier)
+        return has_stepped and is_in_order and not earlier.finished and is_alike
+
+    def is_sure(later: Group, earlier: Group) -> bool:
+        """Without headers, only the very next step tells."""
+        first, has_headers = _beginning(later)[0], bool(later.signatures and earlier.signatures)
+        return bool(first and _end(earlier)) and (has_headers or _end(earlier) < first)
+
+    for later, fitting in candidates(groups, unfinished, sought, fits, begins_late):
+        if len(fitting) == 1 and is_sure(later, fitting[0]):
+            fitting[0].take(later)
+        else:
+            later.may_be = later.may_be or fitting[:2]
+
+
+def _end(group: Group) -> int:
+    return max(group.last_step, *(log.bar.last_step or 0 for log in group.consoles if log.bar), 0)
+
+
+def _beginning(group: Group) -> tuple[int, float]:
+    """The first step in its logs, or 0 if they have no numbers, and the steps from one logged step to the next."""
+    logs = (log.bar or log for log in group.consoles)
+    spans = ((log.first_step or 0, log.last_step or 0, log.n_steps) for log in logs if log.n_steps)
+    first, last, count = min(spans, default=(0, 0, 0))
+    return first, max(1, (last - first) / max(1, count - 1))
+
+
 RULES = (
     written_while_recorded,
     same_runtime_nearby,
@@ -162,4 +215,5 @@ RULES = (
     same_last_step,
     only_folder_without_log,
     table_of_steps,
+    continued_in_another_log,
 )

@@ -103,7 +103,7 @@ def _restored(members: list[Reading], homes: list[Group], taken: set[int]) -> Gr
         reading.is_latest &= not any(other.continues(reading) for other in longer)
     run.take(Group(added))
     # The files that held these together may be the ones that are gone.
-    for part in parts if lost else ():
+    for part in parts if past else ():
         if all(reading.row_key in keys for reading in part.readings) and not conflicts.differ(part, run):
             run.take(part)
     chains = {reading.last_chain for reading in run.readings}

@@ -34,6 +34,11 @@ def within_reach(draft: Draft, members: pl.DataFrame) -> pl.DataFrame:
         .join(paths, on="source_id")
         .with_columns(is_changed=_SOURCE.is_in(changed.implode()))
     )
+    return linked(readings, members)
+
+
+def linked(readings: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """The readings that a chain of keys links to a changed one."""
     readings = readings.with_columns(place=_places(readings))
     keys = pl.concat(_keys(readings, members))
     places, count = readings.filter("is_changed")["place"].unique(), 0

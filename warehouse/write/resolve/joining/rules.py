@@ -12,6 +12,7 @@ from warehouse.write.resolve.joining.growth import grown
 from warehouse.write.resolve.joining.matching import (
     agree,
     closeness,
+    doubt,
     has_folder,
     has_same_runtime,
     join,
@@ -74,9 +75,7 @@ def ranks_of_one_launch(groups: list[Group]) -> None:
     for (start, *_), logs in launches.items():
         first, is_sure = Group([max(logs, key=lambda log: log[0].n_records)[0]]), "/attempt_" in start
         is_alike = not any(
-            conflicts.facts_differ(first, group)
-            or conflicts.ends_differ(first, group)
-            or conflicts.headers_differ(first, group)
+            conflicts.ends_differ(first, group) or conflicts.headers_differ(first, group)
             for *_, group in logs
         )
         if is_sure or (is_alike and any(int(rank) == 0 for _, rank, _ in logs)):
@@ -95,15 +94,31 @@ def nodes_of_one_launch(groups: list[Group]) -> None:
             if reading.rank and (found := _TORCHRUN.fullmatch(reading.path))
         }
 
+    def is_alike(one: Group, other: Group) -> bool:
+        opens_alike = any(conflicts.opens_alike(a, b) for a, b in product(one.latest, other.latest))
+        return opens_alike and not conflicts.headers_differ(one, other)
+
+    def lacks_ranks(*nodes: Group) -> int:
+        """By the GPUs that a header states. Without a header it is 0."""
+        logs = [log for node in nodes for log in node.consoles]
+        stated = max(log.num_gpus or 0 for log in logs)
+        return stated and stated - len({log.directory for log in logs})
+
     def fits(one: Group, other: Group) -> bool:
-        pairs = product(one.latest, other.latest)
-        is_in_step = any(
-            a.last_seen and b.last_seen and abs(a.last_seen - b.last_seen) < 5 and conflicts.opens_alike(a, b)
-            for a, b in pairs
-        )
-        return is_in_step and not (conflicts.facts_differ(one, other) or conflicts.headers_differ(one, other))
+        pairs = list(product(one.latest, other.latest))
+        gaps = [a.last_seen - b.last_seen for a, b in pairs if a.last_seen and b.last_seen]
+        # A copy has new times of modification, so they count only for a launch that had more ranks than these.
+        if not gaps and lacks_ranks(one) > 0 <= lacks_ranks(one, other) and one.last_step == other.last_step:
+            gaps = [a.written - b.written for a, b in pairs]
+        return any(abs(gap) < 5 for gap in gaps) and is_alike(one, other)
+
+    def may_fit(one: Group, other: Group) -> bool:
+        has_clock = any(log.last_seen for log in one.consoles)
+        is_open = lacks_ranks(one, other) >= 0 and (lacks_ranks(one) > 0 or not one.time_from(other.readings))
+        return not has_clock and is_open and one.last_step == other.last_step and is_alike(one, other)
 
     join(groups, names, fits=fits)
+    doubt(groups, names, names, may_fit, lambda group: bool(names(group)))
 
 
 def same_checkpoint(groups: list[Group]) -> None:
@@ -177,6 +192,42 @@ def same_folder(groups: list[Group]) -> None:
 
 def _n_records(group: Group) -> int:
     return sum(reading.n_records for reading in group.readings)
+
+
+def resumed_before_logging(groups: list[Group]) -> None:
+    """A checkpoint is from before a session and its first logged step. A fresh start would have replaced it."""
+    early = defaultdict(list)
+    for saved in (reading for group in groups for reading in group.readings):
+        if saved.form == "state" and saved.last_step and not (saved.n_steps or saved.ending):
+            early[saved.folder].append(saved)
+    for group in groups if early else ():
+        for session in group.latest:
+            if session.started and session.first_step and session.folder:
+                session.is_resumed |= any(
+                    saved.written < session.started
+                    and (saved.last_step or 0) < session.first_step
+                    and not conflicts.facts_differ(Group([saved]), Group([session]))
+                    for saved in early[session.folder]
+                )
+        group.forget()
+
+
+def restarted_or_resumed(groups: list[Group]) -> None:
+    """Nothing shows whether a run that crashed before it logged a step had saved a checkpoint for the next."""
+
+    def is_bare(group: Group) -> bool:
+        has_crashed = any(reading.ending == "crash" for reading in group.latest)
+        return has_crashed and not any(reading.n_steps for reading in group.readings)
+
+    def may_fit(crashed: Group, run: Group) -> bool:
+        shows_start = any(log.bar and not log.is_resumed for log in run.consoles)
+        is_later = run.last_step > 0 and run.recency > crashed.recency
+        return is_later and not (shows_start or conflicts.facts_differ(crashed, run))
+
+    def places(group: Group) -> list[str]:
+        return [*(group.folders or group.directories), *named_output(group)]
+
+    doubt(groups, lambda group: [*group.folders, *output_folders(group)], places, may_fit, is_bare)
 
 
 def resumed_elsewhere(groups: list[Group]) -> None:
@@ -278,12 +329,14 @@ RULES = (
     same_checkpoint,
     same_tracker_id,
     output_and_error,
+    resumed_before_logging,
     same_folder,
     resumed_elsewhere,
     copied_folder,
     copied_while_training,
     saved_apart,
     *outside.RULES,
+    restarted_or_resumed,
 )
 
 
