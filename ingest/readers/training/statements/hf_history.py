@@ -36,14 +36,14 @@ def counts_every_rank(entry: Entry) -> bool:
 def is_of_one_process(total_flos: object, step_flos: float | None) -> bool:
     """Several processes add up their `total_flos` as floats of 32 bits, which rounds its last digits away.
 
-    >>> is_of_one_process(4328176538910720, 1e14), is_of_one_process(4328176541499392, 1e14)
+    >>> is_of_one_process(769230023503872, 1.3e13), is_of_one_process(769230007959552, 1.3e13)
     (True, False)
     """
     total = figure(total_flos)
     if not (total and step_flos and total % 1e6):  # The latter was rounded for printing.
         return False
-    # The least that one of 512 processes adds.
-    return total % 2.0 ** (math.floor(math.log2(step_flos / 512)) - 23) > 0
+    # Each sum is of at least one step, which may be a short one.
+    return total % 2.0 ** (math.floor(math.log2(step_flos / 16)) - 23) > 0
 
 
 def summary(metrics: Entry) -> Facts:
