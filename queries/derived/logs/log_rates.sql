@@ -1,41 +1,43 @@
 -- What the steps of each logged run measure. The rate is that of the largest size at which it got past its warm-up.
 -- needs: log_blocks
+-- On millions of steps, an aggregate of a CASE is quicker than one with FILTER.
 WITH sized AS (
     SELECT
         run_id,
         step_size,
         any_value(num_gpus) AS num_gpus,
         any_value(logged_batch) AS logged_batch,
-        median(logged_seconds) FILTER (WHERE NOT is_warmup) AS median_seconds,
-        median(device_rate) FILTER (WHERE NOT is_warmup) AS device_rate,
-        median(logged_job_rate) FILTER (WHERE NOT is_warmup) AS job_rate,
-        median(logged_sample_rate) FILTER (WHERE NOT is_warmup) AS sample_rate,
-        median(device_tflops) FILTER (WHERE NOT is_warmup) AS device_tflops,
-        median(logged_mfu_pct) FILTER (WHERE NOT is_warmup) AS mfu_pct,
-        sum(steps_timed) FILTER (
-            WHERE NOT is_warmup AND coalesce(logged_seconds, device_rate, logged_job_rate, logged_sample_rate) IS NOT NULL
-        ) AS n_steps,
+        median(CASE WHEN NOT is_warmup THEN logged_seconds END) AS median_seconds,
+        median(CASE WHEN NOT is_warmup THEN device_rate END) AS device_rate,
+        median(CASE WHEN NOT is_warmup THEN logged_job_rate END) AS job_rate,
+        median(CASE WHEN NOT is_warmup THEN logged_sample_rate END) AS sample_rate,
+        median(CASE WHEN NOT is_warmup THEN device_tflops END) AS device_tflops,
+        median(CASE WHEN NOT is_warmup THEN logged_mfu_pct END) AS mfu_pct,
+        sum(CASE
+            WHEN NOT is_warmup AND coalesce(logged_seconds, device_rate, logged_job_rate, logged_sample_rate) IS NOT NULL
+                THEN steps_timed
+        END) AS n_steps,
         -- Running totals are rounded, so single differences of them mislead. Their sums do not.
-        sum(tokens_since) FILTER (WHERE NOT is_warmup AND seconds_since IS NOT NULL) AS timed_tokens,
-        sum(seconds_since) FILTER (WHERE NOT is_warmup AND tokens_since IS NOT NULL) AS token_seconds,
-        sum(tokens_since) FILTER (WHERE steps_since IS NOT NULL) AS counted_tokens,
-        sum(steps_since) FILTER (WHERE tokens_since IS NOT NULL) AS token_steps,
+        sum(CASE WHEN NOT is_warmup AND seconds_since IS NOT NULL THEN tokens_since END) AS timed_tokens,
+        sum(CASE WHEN NOT is_warmup AND tokens_since IS NOT NULL THEN seconds_since END) AS token_seconds,
+        sum(CASE WHEN steps_since IS NOT NULL THEN tokens_since END) AS counted_tokens,
+        sum(CASE WHEN tokens_since IS NOT NULL THEN steps_since END) AS token_steps,
         min(tokens_since / steps_since) = max(tokens_since / steps_since) AND count(tokens_since / steps_since) > 1 AS is_even,
-        sum(steps_since) FILTER (WHERE NOT is_warmup AND seconds_since IS NOT NULL) AS numbered_steps,
-        sum(seconds_since) FILTER (WHERE NOT is_warmup AND steps_since IS NOT NULL) AS numbered_seconds,
-        sum(epochs_since) FILTER (WHERE seconds_since IS NOT NULL) AS epochs,
-        count(epochs_since) FILTER (WHERE seconds_since IS NOT NULL) AS n_intervals,
-        sum(seconds_since) FILTER (WHERE epochs_since IS NOT NULL) AS epoch_seconds,
-        max(clock_tick) FILTER (WHERE seconds_since IS NOT NULL) AS tick,
+        sum(CASE WHEN NOT is_warmup AND seconds_since IS NOT NULL THEN steps_since END) AS numbered_steps,
+        sum(CASE WHEN NOT is_warmup AND steps_since IS NOT NULL THEN seconds_since END) AS numbered_seconds,
+        sum(CASE WHEN seconds_since IS NOT NULL THEN epochs_since END) AS epochs,
+        count(CASE WHEN seconds_since IS NOT NULL THEN epochs_since END) AS n_intervals,
+        sum(CASE WHEN epochs_since IS NOT NULL THEN seconds_since END) AS epoch_seconds,
+        max(CASE WHEN seconds_since IS NOT NULL THEN clock_tick END) AS tick,
         coalesce(max(token_tick), 0.001) AS token_tick,
-        min(logged_at) FILTER (WHERE step_place = 1) AS first_logged_at,
+        min(CASE WHEN step_place = 1 THEN logged_at END) AS first_logged_at,
         sum(coalesce(seconds_since + coalesce(evaluation_seconds, 0), logged_seconds * steps_done)) AS stepping_seconds,
         sum(evaluation_seconds) AS evaluation_seconds,
-        min(step - steps_since) FILTER (WHERE NOT is_warmup AND seconds_since IS NOT NULL) AS first_timed_step,
-        max(step) FILTER (WHERE seconds_since IS NOT NULL) AS last_timed_step,
+        min(CASE WHEN NOT is_warmup AND seconds_since IS NOT NULL THEN step - steps_since END) AS first_timed_step,
+        max(CASE WHEN seconds_since IS NOT NULL THEN step END) AS last_timed_step,
         max(logged_memory_gib) AS memory_gib,
-        count(*) FILTER (WHERE NOT isfinite(logged_loss)) AS n_bad_losses,
-        min(step) FILTER (WHERE NOT isfinite(logged_loss)) AS first_bad_step,
+        count(CASE WHEN NOT isfinite(logged_loss) THEN 1 END) AS n_bad_losses,
+        min(CASE WHEN NOT isfinite(logged_loss) THEN step END) AS first_bad_step,
         bool_and(is_warmup) AS is_all_warmup,
         max(live_slices) AS slices
     FROM _log_steps
