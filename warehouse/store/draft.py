@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -77,33 +77,31 @@ class Draft:
         wanted = {column: schema[column] for column in columns or schema}
         frames = []
         for part in self.parts(name) if parts is None else parts:
-            present = part.columns.split(",")
-            if not columns and (newer := set(present) - set(schema)):
+            if not columns and (newer := set(part.columns.split(",")) - set(schema)):
                 raise TunehouseError(
                     f"{part.path} has columns of a newer release ({min(newer)}). Upgrade Tunehouse."
                 )
-            cells = self._cells.setdefault(part.path, {}) if part.rows <= _MOST_REMEMBERED_ROWS else {}
-            if unread := [column for column in present if column in wanted and column not in cells]:
-                cells |= typed(
-                    self._opened(part, present if part.rows <= _TINY_ROWS else unread), table_of(name)
-                ).to_dict()
+            cells = self._cells_of(part, table_of(name), wanted)
             # A file lacks the columns that are NULL in all its rows.
-            nulls = {
-                kind: pl.Series(dtype=kind).clear(part.rows)
-                for kind in {wanted[c] for c in wanted.keys() - cells}
-            }
-            frames.append(
-                pl.DataFrame([cells[c] if c in cells else nulls[kind].alias(c) for c, kind in wanted.items()])
-            )
+            absent = {column: dtype for column, dtype in wanted.items() if column not in cells}
+            nulls = {dtype: pl.Series(dtype=dtype).clear(part.rows) for dtype in set(absent.values())}
+            cells = cells | {column: nulls[dtype].alias(column) for column, dtype in absent.items()}
+            frames.append(pl.DataFrame([cells[column] for column in wanted]))
         return pl.concat(frames) if frames else pl.DataFrame(schema=wanted)
 
-    def _opened(self, part: StoredFile, columns: list[str]) -> pl.DataFrame:
-        try:
-            return pl.read_parquet(
-                self.root / part.path, columns=columns, glob=False, hive_partitioning=False
-            )
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise TunehouseError(f"Cannot read {part.path}: {error}\nRun: tunehouse check") from None
+    def _cells_of(self, part: StoredFile, table: str, wanted: Container[str]) -> dict[str, pl.Series]:
+        cells = self._cells.setdefault(part.path, {}) if part.rows <= _MOST_REMEMBERED_ROWS else {}
+        unread = [column for column in part.columns.split(",") if column not in cells]
+        if needed := [column for column in unread if column in wanted]:
+            columns = unread if part.rows <= _TINY_ROWS else needed
+            try:
+                rows = pl.read_parquet(
+                    self.root / part.path, columns=columns, glob=False, hive_partitioning=False
+                )
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise TunehouseError(f"Cannot read {part.path}: {error}\nRun: tunehouse check") from None
+            cells |= typed(rows, table).to_dict()
+        return cells
 
     def rewrite(self, name: str, parts: Iterable[StoredFile], rows: pl.DataFrame) -> None:
         """Put rows in the place of some files."""

@@ -35,6 +35,7 @@ _PER_RUN = {
 _OF_RUNS = {*_PER_RUN, "log_members", "log_jobs", "log_power"}
 # `log_runs` also compares each run with its repeats, which are equal in these at least.
 _REPEATS = ["model", "method", "micro_batch_size", "grad_accum", "settings"]
+# With more than these, picking the rows gains nothing.
 _MOST_READINGS, _MOST_RECORDS = 2_000, 200_000
 
 
@@ -106,6 +107,7 @@ class _Deriving:
         elif runs:
             conditions = self._of_runs(runs)
             if any(map(draft.parts, others)):
+                # Their rows have sources of their own.
                 conditions = {table: rows for table, rows in conditions.items() if table != "sources"}
             self._replace_runs(name, runs, self._rows(definition, conditions))
 
@@ -131,22 +133,18 @@ class _Deriving:
         return conditions and conditions | dict.fromkeys(_OF_RUNS, Among("run_id", runs))
 
     def _conditions(self, source_ids: pl.Series) -> dict[str, Among]:
-        """Those that pick what some sources hold. None if that is so much that picking would gain nothing."""
+        """Those that pick what some sources hold, or none if that is too much."""
         own = self._readings.filter(pl.col("read_in").is_in(source_ids.implode()))
         if own.height > _MOST_READINGS or own["n_records"].sum() > _MOST_RECORDS:
             return {}
-        sources, keys = (
-            Among("source_id", frozenset({*own["source_id"], *own["read_in"]})),
-            frozenset(own["row_key"]),
-        )
+        sources = Among("source_id", frozenset({*own["source_id"], *own["read_in"]}))
+        blocks = frozenset(map(int, " ".join(own["block_keys"].drop_nulls()).split()))
         return {
             "sources": sources,
             "run_files": sources,
-            "trainer_logs": Among("row_key", keys),
-            "run_ids": Among("log_key", keys),
-            "log_records": Among(
-                "block_key", frozenset(map(int, " ".join(own["block_keys"].drop_nulls()).split()))
-            ),
+            "trainer_logs": Among("row_key", frozenset(own["row_key"])),
+            "run_ids": Among("log_key", frozenset(own["row_key"])),
+            "log_records": Among("block_key", blocks),
         }
 
     def _replace_runs(self, name: str, runs: frozenset[str], rows: pl.DataFrame) -> None:
@@ -156,11 +154,8 @@ class _Deriving:
     def _replace(self, name: str, rows: pl.DataFrame) -> None:
         """Rows that came out as they were stay in their files, so that no table below is made again for them."""
         draft = self._draft
-        if (
-            self._touched is not None
-            and name in (*_OF_RUNS, "log_models")
-            and (rows.height or draft.parts(name))
-        ):
+        is_compared = name in (*_OF_RUNS, "log_models") and (rows.height or draft.parts(name))
+        if self._touched is not None and is_compared:
             if (changed := _difference(draft.read(name), rows)).is_empty():
                 return
             self._touched = self._touched.union(changed["run_id"] if name in _OF_RUNS else ())

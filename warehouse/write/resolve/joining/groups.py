@@ -112,7 +112,7 @@ class Reading:
             return False
         return (len(steps) >= _TELLING_STEPS and own[max(steps)] >= _TELLING_SECONDS) or None
 
-    @property
+    @cached_property
     def elapsed(self) -> dict[float, float]:
         """By step, since the first."""
         times = sorted(self.first_times)

@@ -1,6 +1,7 @@
 """Readings that another continues: a run's earlier checkpoints, and the copies of its files."""
 
 from collections import defaultdict
+from itertools import tee
 
 from warehouse.write.resolve.joining.groups import CONSOLE, Group, Reading
 
@@ -43,16 +44,13 @@ def grown(readings: list[Reading]) -> list[Group]:
         ),
     )
     for reading in order:
-        found = [
-            group
-            for group in holders.get((_place(reading), reading.last_chain), ())
-            if _may_continue(group.readings[0], reading)
-        ]
+        held_by = holders.get((_place(reading), reading.last_chain), ())
+        found, others = tee(group for group in held_by if _may_continue(group.readings[0], reading))
         if group := next((group for group in found if _is_surely_part(reading, group.readings[0])), None):
             reading.is_latest = False
             group.readings.append(reading)
             continue
-        groups.append(group := Group([reading], may_be=found[:2]))
+        groups.append(group := Group([reading], may_be=list(others)[:2]))
         for chain in {reading.last_chain, *reading.holds}:
             holders[_place(reading), chain].append(group)
     return groups

@@ -160,15 +160,14 @@ def continued_in_another_log(groups: list[Group]) -> None:
 
     def unfinished(group: Group) -> list[Hashable]:
         headers = {None, *(log.settings for log in group.consoles)}
-        return [] if group.finished or not group.consoles else list(product(places(group), headers))
+        return [] if group.finished else list(product(places(group), headers))
 
     def sought(group: Group) -> list[Hashable]:
         return [(place, log.settings) for place in places(group) for log in group.consoles]
 
     def begins_late(group: Group) -> bool:
         # A log whose steps go back in it counts as resumed too.
-        late = (log.is_resumed and (log.first_step or log.n_attempts == 1) for log in group.consoles)
-        return bool(group.consoles) and all(late)
+        return all(log.is_resumed and (log.first_step or log.n_attempts == 1) for log in group.consoles)
 
     def fits(later: Group, earlier: Group) -> bool:
         first, interval = _beginning(later)
@@ -178,14 +177,16 @@ def continued_in_another_log(groups: list[Group]) -> None:
         is_in_order = all((a.last_seen or math.inf) > (b.last_seen or 0) for a, b in pairs)
         has_stepped = any((log.bar or log).n_steps for log in earlier.consoles)
         is_alike = not conflicts.headers_differ(later, earlier) and agree(later, earlier)
-        return has_stepped and is_in_order and not earlier.finished and is_alike
+        is_apart = later.folders and earlier.folders and set(later.folders).isdisjoint(earlier.folders)
+        return has_stepped and is_in_order and is_alike and not (earlier.finished or is_apart)
 
     def is_sure(later: Group, earlier: Group) -> bool:
         """Without headers, only the very next step tells."""
         first, has_headers = _beginning(later)[0], bool(later.signatures and earlier.signatures)
         return bool(first and _end(earlier)) and (has_headers or _end(earlier) < first)
 
-    for later, fitting in candidates(groups, unfinished, sought, fits, begins_late):
+    logs = sorted((group for group in groups if group.consoles), key=_beginning)
+    for later, fitting in candidates(logs, unfinished, sought, fits, begins_late):
         if len(fitting) == 1 and is_sure(later, fitting[0]):
             fitting[0].take(later)
         else:

@@ -19,7 +19,7 @@ _COLUMNS = [
     *("row_key", "source_id", "reread_in", "log_form", "levels_up", "shows_run", "n_records", "tracker_id"),
     *("first_chain", "runtime_seconds", "run_name", "output_keys", "resumed_keys"),
 ]
-_SOURCE, _PLACE, _PATH = pl.col("source_id"), pl.col("place"), pl.col("path")
+_SOURCE, _PLACE, _PATH, _TRACKER = map(pl.col, ("source_id", "place", "path", "tracker_id"))
 
 
 def within_reach(draft: Draft, members: pl.DataFrame) -> pl.DataFrame:
@@ -34,7 +34,9 @@ def within_reach(draft: Draft, members: pl.DataFrame) -> pl.DataFrame:
         .join(paths, on="source_id")
         .with_columns(is_changed=_SOURCE.is_in(changed.implode()))
     )
-    return linked(readings, members)
+    # A tracker may call a run deleted in a file that is no part of it.
+    is_tracked = _TRACKER.is_in(_TRACKER.filter(pl.col("is_changed")).implode()).fill_null(False)
+    return linked(readings.with_columns(is_changed=pl.col("is_changed") | is_tracked), members)
 
 
 def linked(readings: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
@@ -94,7 +96,7 @@ def _keys(readings: pl.DataFrame, members: pl.DataFrame) -> Iterator[pl.DataFram
     yield from (
         keyed(readings, pl.col(column).str.extract(r"^(\S+)")) for column in ("output_keys", "resumed_keys")
     )
-    yield keyed(readings, pl.col("tracker_id"))
+    yield keyed(readings, _TRACKER)
     # Many runs have equal descriptions, such as their model's config.
     is_own = pl.col("shows_run") | (pl.col("n_records") > 0) | pl.col("runtime_seconds").is_not_null()
     yield keyed(readings.filter(is_own), pl.col("first_chain"))
