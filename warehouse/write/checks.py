@@ -9,14 +9,18 @@ from warehouse.store.snapshot import Snapshot
 
 def failed_checks(snapshot: Snapshot, changed: Collection[str] | None = None) -> list[str]:
     """A line for each check that selects rows; with `changed`, of the checks that read one of those tables."""
-    failures = []
+    checks = [
+        check
+        for check in definitions("checks").values()
+        if changed is None or not set(changed).isdisjoint(stored_inputs(check))
+    ]
+    if not checks:
+        return []
     with Session(snapshot) as session:
-        for name, check in definitions("checks").items():
-            if changed is None or not set(changed).isdisjoint(stored_inputs(check)):
-                rows = session.select_shipped(
-                    f"SELECT *, count(*) OVER () FROM ({check.sql}\n) LIMIT 1", {}
-                ).fetchall()
-                failures += [
-                    f"{name}: {check.description} {n:,} found, such as {first}" for *first, n in rows
-                ]
-    return failures
+        return [
+            f"{check.name}: {check.description} {count:,} found, such as {first}"
+            for check in checks
+            for *first, count in session.select_shipped(
+                f"SELECT *, count(*) OVER () FROM ({check.sql}\n) LIMIT 1", {}
+            ).fetchall()
+        ]

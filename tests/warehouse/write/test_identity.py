@@ -36,19 +36,16 @@ def test_spellings_order_and_stamps_do_not_make_a_new_run(load):
     assert load([dict(reversed(other.items())) | {"dtype": ""}]).rows_duplicate == 1
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
+def test_any_other_difference_keeps_both(load):
+    changes = [
         {"tokens_per_second": 1000.001},
         {"measured_at": "2026-01-02"},
         {"gpu_power_avg_watts": 300},
         {"trial": 2},
         {"optimizer": "lion"},
         {"seq_len": 8, "batch_size": 1024},
-    ],
-)
-def test_any_other_difference_keeps_both(load, change):
-    assert load([run(), run(**change)]).rows_loaded == 2
+    ]
+    assert load([run(), *(run(**change) for change in changes)]).rows_loaded == 1 + len(changes)
 
 
 @pytest.mark.slow

@@ -1,9 +1,11 @@
 """A file that grows, moves or gets new options gives no run twice, and loses none."""
 
 import shutil
+from itertools import product
 
 import pytest
 
+from tests.ingest.readers.run_folder.folders import write
 from tests.support import one, run, write_rows
 from warehouse import TunehouseError
 
@@ -12,36 +14,50 @@ pytestmark = pytest.mark.slow
 HEADER = "model,gpu_model,num_gpus,seq_len,batch_size,tokens_per_second\n"
 
 
-def lines(*rates):
-    return HEADER + "".join(f"m,H100-SXM,1,1024,8,{rate}\n" for rate in rates)
+def lines(*rates, model="m"):
+    return HEADER + "".join(f"{model},H100-SXM,1,1024,8,{rate}\n" for rate in rates)
 
 
 def column(warehouse, name, order="tokens_per_second"):
-    return warehouse.sql(f"SELECT {name} FROM run_metrics ORDER BY {order}").to_series().to_list()
+    view = "run_metrics" if name == "is_excluded" else "runs"
+    return warehouse.sql(f"SELECT {name} FROM {view} ORDER BY {order}").to_series().to_list()
 
 
-@pytest.mark.parametrize("cut", [1, 4, 6, 12])
-def test_a_half_written_last_line_gives_way_to_the_whole_one(load, warehouse, cut):
-    whole = lines(97000, 98000)
-    load(whole[:-cut], "a.csv")
-    load(whole, "a.csv")
-    assert warehouse.sql("SELECT tokens_per_second FROM runs ORDER BY 1").rows() == [(97000,), (98000,)]
+def test_a_half_written_last_line_gives_way_to_the_whole_one(warehouse, tmp_path):
+    whole = {cut: lines(97000, 98000, model=f"m{cut}") for cut in (1, 4, 6, 12)}
+    warehouse.ingest(write(tmp_path / "in", {f"{cut}.csv": text[:-cut] for cut, text in whole.items()}))
+    warehouse.ingest(write(tmp_path / "in", {f"{cut}.csv": text for cut, text in whole.items()}))
+    runs = warehouse.sql("SELECT model, tokens_per_second FROM runs").rows()
+    assert sorted(runs) == sorted((f"m{cut}", rate) for cut in whole for rate in (97000, 98000))
     assert one(warehouse, "SELECT count(*) FROM rejects WHERE is_latest") == 0
     assert warehouse.check().is_sound
 
 
-@pytest.mark.parametrize("nights", [[(1,), (1, 2)], [(1,), (2, 1)], [(3, 1), (1, 2)]])
-@pytest.mark.parametrize("at_once", [False, True])
-def test_a_new_option_reaches_the_rows_that_the_file_still_holds(load, warehouse, nights, at_once):
-    load(lines(*nights[0]), "a.csv")
-    if not at_once:
-        load(lines(*nights[1]), "a.csv")
-    known = "SELECT run_id, source_id FROM runs"
-    before = set(warehouse.sql(known).rows())
-    load(lines(*nights[1]), "a.csv", set={"dtype": "bf16"})
-    assert column(warehouse, "dtype") == ["bf16", "bf16", None][: len({*nights[0], *nights[1]})]
-    assert before <= set(warehouse.sql(known).rows())
-    assert one(warehouse, "SELECT max(version), count(*) FROM sources") == (2, 2)
+def test_a_new_option_reaches_the_rows_that_the_file_still_holds(warehouse, tmp_path):
+    """Each file has two nights. The second comes before the option, or at once with it."""
+    nights = [[(1,), (1, 2)], [(1,), (2, 1)], [(3, 1), (1, 2)]]
+    cases = {f"m{number}": case for number, case in enumerate(product(nights, (False, True)))}
+
+    def ingest(night, **options):
+        files = {
+            f"{name}.csv": lines(*rates[night(at_once)], model=name)
+            for name, (rates, at_once) in cases.items()
+        }
+        warehouse.ingest(write(tmp_path / "in", files), **options)
+        return warehouse.sql("SELECT model, dtype, run_id, source_id FROM runs ORDER BY tokens_per_second")
+
+    ingest(lambda at_once: 0)
+    before = ingest(lambda at_once: 0 if at_once else 1)
+    after = ingest(lambda at_once: 1, set={"dtype": "bf16"})
+    for name, (rates, _) in cases.items():
+        assert (
+            after.filter(model=name)["dtype"].to_list()
+            == ["bf16", "bf16", None][: len({*rates[0], *rates[1]})]
+        )
+    assert set(before.drop("dtype").rows()) <= set(after.drop("dtype").rows())
+    assert warehouse.sql("SELECT DISTINCT max(version), count(*) FROM sources GROUP BY path").rows() == [
+        (2, 2)
+    ]
     assert warehouse.check().is_sound
 
 
@@ -69,15 +85,18 @@ def test_a_repeated_or_once_rejected_line_never_takes_the_place_of_history(load,
     assert column(warehouse, "tokens_per_second") == [2.5, 7, 1234]
 
 
-@pytest.mark.parametrize("change", ["option", "toml", "replace", "replace and option"])
-def test_an_exclusion_lasts(load, warehouse, tmp_path, change):
-    load(lines(1), "a.csv")
-    load(lines(1, 2), "a.csv")
-    warehouse.exclude(column(warehouse, "run_id")[0], reason="a bad node")
-    if change == "toml":
-        (tmp_path / "tunehouse.toml").write_text('[set]\noptimizer = "lion"\n')
-    warehouse.ingest(replace="replace" in change, set={"dtype": "bf16"} if "option" in change else {})
-    assert column(warehouse, "is_excluded") == [True, False]
+def test_an_exclusion_lasts(warehouse, tmp_path):
+    changes = {"option": {"set": {"dtype": "bf16"}}, "toml": {}, "replace": {"replace": True}}
+    changes["both"] = changes["option"] | changes["replace"]
+    for rates in ((1,), (1, 2)):
+        warehouse.ingest(
+            write(tmp_path / "in", {f"{name}/a.csv": lines(*rates, model=name) for name in changes})
+        )
+    warehouse.exclude(*warehouse.sql("FROM runs WHERE tokens_per_second = 1")["run_id"], reason="a bad node")
+    write(tmp_path / "in", {"toml/tunehouse.toml": '[set]\noptimizer = "lion"\n'})
+    for name, options in changes.items():
+        assert warehouse.ingest(tmp_path / "in" / name, **options).files
+    assert column(warehouse, "is_excluded") == [True] * 4 + [False] * 4
     assert warehouse.check().is_sound
 
 
@@ -104,17 +123,27 @@ def test_a_new_copy_takes_its_originals_options_and_an_older_one_shares_no_id(
     assert len(set(column(warehouse, "run_id"))) == len(dtypes)
 
 
-@pytest.mark.parametrize("is_appended", [False, True])
-def test_a_failure_that_comes_back_is_a_new_run(load, warehouse, is_appended):
+def test_a_failure_that_comes_back_is_a_new_run(warehouse, tmp_path):
     nights = [1000, "", 1010, "", 1000]
+
+    def ingest(night, more=""):
+        firsts = {"appended": 0, "overwritten": night}
+        files = {
+            f"{name}.csv": lines(*nights[first : night + 1], model=name) + more
+            for name, first in firsts.items()
+        }
+        warehouse.ingest(write(tmp_path / "in", files))
+
     for night in range(len(nights)):
-        load(lines(*nights[0 if is_appended else night : night + 1]), "nightly.csv")
-    history = "SELECT is_valid, run_id FROM runs JOIN sources USING (source_id) ORDER BY version"
+        ingest(night)
+    history = """
+        SELECT is_valid, run_id FROM runs JOIN sources USING (source_id) WHERE model <> 'other' ORDER BY model, version
+    """
     before = warehouse.sql(history)
-    assert before["is_valid"].to_list() == [True, False, True, False, True]
-    load(lines(*nights[0 if is_appended else -1 :]) + "other,H100-SXM,1,1024,8,5\n", "nightly.csv")
+    assert before["is_valid"].to_list() == [True, False, True, False, True] * 2
+    ingest(len(nights) - 1, "other,H100-SXM,1,1024,8,5\n")
     warehouse.ingest(set={"dtype": "bf16"})
-    assert warehouse.sql(history).rows()[:-1] == before.rows()
+    assert warehouse.sql(history).rows() == before.rows()
 
 
 @pytest.fixture

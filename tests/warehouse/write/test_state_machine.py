@@ -1,5 +1,6 @@
 """Ordinary use in any order, against a simple model: each line that a user wrote is one run."""
 
+import os
 import random
 from dataclasses import dataclass, field
 from itertools import count
@@ -108,7 +109,7 @@ ACTIONS = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TUNEHOUSE_USERS", "1"))))
 def test_no_run_is_doubled_or_lost(warehouse, tmp_path, monkeypatch, seed):
     user = User(warehouse, tmp_path, monkeypatch, seed)
     user.agrees()

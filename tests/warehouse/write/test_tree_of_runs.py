@@ -241,6 +241,11 @@ class Project:
         assert seen <= Counter(row["seq_len"] for row in stored)
 
 
+def ingested(warehouse, tree):
+    assert not warehouse.ingest(tree).failed
+    return warehouse.sql(RUNS).to_dicts()
+
+
 def is_of(row, run):
     is_repeat = run.is_finished and abs((row["runtime_seconds"] or 0) - run.runtime) > 1
     return row["seq_len"] == run.script.seq_len and not is_repeat
@@ -271,15 +276,11 @@ def test_the_past_never_shows_in_a_whole_run_and_a_run_that_is_gone_stays(wareho
     for round_ in range(6):
         for project in projects:
             project.act()
-        fresh = Warehouse(tmp_path / f"fresh{round_}")
-        rows = [
-            each.sql(RUNS).to_dicts()
-            for each in (warehouse, fresh)
-            if not each.ingest(tmp_path / "tree").failed
-        ]
+        stored = ingested(warehouse, tmp_path / "tree")
+        fresh = ingested(Warehouse(tmp_path / f"fresh{round_}"), tmp_path / "tree") if round_ else stored
         for project in projects:
             try:
-                project.check(*rows)
+                project.check(stored, fresh)
             except AssertionError as fault:
                 faults.setdefault(project.root.name, f"{' '.join(project.done)}\n{fault}")
     if faults:

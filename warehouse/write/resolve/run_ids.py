@@ -57,13 +57,17 @@ def pass_on_exclusions(draft: Draft, earlier: pl.DataFrame, table: str, key: str
 
 def exclusion_notes(before: Snapshot, after: Snapshot) -> list[str]:
     """A note if an exclusion no longer matches a run."""
-    if not after.parts("exclusions"):
-        return []
-    with Session(before) as then, Session(after) as now:
-        lapsed = sorted({*now.select(LAPSED).fetchall()} - {*then.select(LAPSED).fetchall()})
-    if not lapsed:
+    lapsed = _lapsed(after)
+    if not (lapsed := lapsed and sorted(set(lapsed) - set(_lapsed(before)))):
         return []
     return [
-        f"No longer in the warehouse: {counted(len(lapsed), 'excluded run')}, such as {lapsed[0][0]}. "
+        f"No longer in the warehouse: {counted(len(lapsed), 'excluded run')}, such as {lapsed[0]}. "
         "A row that took the place of one counts in every answer, unless you exclude it."
     ]
+
+
+def _lapsed(snapshot: Snapshot) -> list[str]:
+    if not snapshot.parts("exclusions"):
+        return []
+    with Session(snapshot) as session:
+        return [run_id for (run_id,) in session.select_shipped(LAPSED, {}).fetchall()]
