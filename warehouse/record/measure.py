@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ingest.errors import TunehouseError, UsageError
 from ingest.vocabulary.recording import PLACEHOLDER, Recording
 from warehouse.record.facts.tasks import Task
-from warehouse.record.one_run import Limits, record_run
+from warehouse.record.one_run import Limits, Recorded, record_run
 from warehouse.record.secrets import Secrets
 from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Sweep, Trial
 from warehouse.record.variants import MOST_RUNS, variants_of
@@ -96,7 +96,7 @@ def measure(store: Store, request: RunRequest) -> Measurement:
         done.commands = [Secrets(each.command, each.given).arguments(each.command) for each in pending]
         return done
     if sweep:
-        sweep.run()
+        sweep.run(lambda run: _load_output(store, run) if request.ingests else None)
         trials, paths = sweep.trials, []
         is_fine = all(trial.outcome in (RAN, OUT_OF_MEMORY, SKIPPED) for trial in trials)
         done.exit_status = (
@@ -127,14 +127,25 @@ def _status(record: Recording) -> int:
 
 
 def _output_folders(record: Recording) -> list[Path]:
-    """The trainer's, if this run wrote there. In a sweep each variant may overwrite it, and only the last would
-    get its facts."""
+    """The trainer's, if this run wrote there."""
     folder = Path(record.output_dir or os.getcwd())
     try:
         is_written = any(entry.stat().st_mtime >= record.started_at - 1 for entry in os.scandir(folder))
     except OSError:
         return []
     return [folder] if is_written and not Path.cwd().is_relative_to(folder) else []
+
+
+def _load_output(store: Store, run: Recorded) -> None:
+    """At once, since the next variant may overwrite the trainer's folder. No fault here may end the sweep."""
+    from warehouse.record.results import require_free
+
+    if run.folder and not Task.here().number and (paths := _output_folders(run.record)):
+        try:
+            require_free(store.path, store.notify)
+            store.ingest(run.folder, *paths)
+        except Exception as error:
+            store.notify(f"{paths[0]} was not loaded, so this run may lack its facts: {error}")
 
 
 def _load(store: Store, paths: list[Path], trials: list[Trial], done: Measurement) -> bool:

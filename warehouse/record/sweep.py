@@ -122,7 +122,7 @@ class Sweep:
             total = self._repeat * len(self.trials)
             self._notify(f"{self._out} already holds {n_done} of the {total} runs, made with the same code.")
 
-    def run(self) -> None:
+    def run(self, after_each: Callable[[Recorded], None]) -> None:
         try:
             make_parent(self._out)
         except OSError as error:
@@ -140,6 +140,7 @@ class Sweep:
             if run.interrupted_by:
                 self.interrupted_by = run.interrupted_by
                 return
+            after_each(run)
 
     def _time_left(self) -> str:
         times = [

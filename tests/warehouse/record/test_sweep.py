@@ -218,19 +218,24 @@ def test_the_folder_of_a_recorder_that_died_with_its_machine_loads(warehouse):
     assert one(warehouse, "SELECT run_name, is_valid, n_steps FROM runs") == ("train", True, 4)
 
 
-def test_the_trainers_folder_joins_its_run(warehouse):
+def test_the_trainers_folder_joins_its_run_though_each_variant_overwrites_it(warehouse):
     Path("trainer.py").write_text("""
 import json, os, sys, time
-history = [{"loss": 3 - step / 8, "step": step, "epoch": step / 8} for step in range(1, 9)]
+rank = int(sys.argv[3])
+history = [{"loss": 3 - step / rank, "step": step, "epoch": step / 8} for step in range(1, 9)]
 for row in history:
     time.sleep(0.05)
     print(row)
-os.makedirs(sys.argv[2])
+os.makedirs(sys.argv[2], exist_ok=True)
 os.chdir(sys.argv[2])
 with open("trainer_state.json", "w") as state, open("adapter_config.json", "w") as adapter:
     json.dump({"global_step": 8, "max_steps": 8, "train_batch_size": 4, "log_history": history}, state)
-    json.dump({"peft_type": "LORA", "r": 16, "base_model_name_or_path": "Qwen/Qwen2.5-7B"}, adapter)
+    json.dump({"peft_type": "LORA", "r": rank, "base_model_name_or_path": "Qwen/Qwen2.5-7B"}, adapter)
 """)
-    warehouse.run([sys.executable, "trainer.py", "--output_dir", "saved/it"])
+    command = [sys.executable, "trainer.py", "--output_dir", "saved/it"]
+    warehouse.run([*command, "16"])
     run = "SELECT run_name, model, method, n_steps FROM runs"
     assert one(warehouse, run) == ("trainer", "qwen2.5-7b", "lora", 7)
+    warehouse.run([*command, "{size}"], vary={"size": [32, 64]})
+    runs = warehouse.sql("SELECT settings['size'], settings['r'], model FROM runs ORDER BY 2").rows()
+    assert runs == [(None, "16", "qwen2.5-7b"), ("32", "32", "qwen2.5-7b"), ("64", "64", "qwen2.5-7b")]
