@@ -37,9 +37,9 @@ def arguments_of(name: str) -> list[str]:
     return shlex.split(PARAMETERS.get(name, question.field("example")[0] if needs_one else ""))
 
 
-def _query(name: str, warehouse: Path) -> Command:
+def query(name: str, warehouse: Path, *more: str) -> Command:
     return Command(
-        [*TUNEHOUSE, "query", name, *arguments_of(name), "--format", "csv", "--warehouse", warehouse]
+        [*TUNEHOUSE, "query", name, *arguments_of(name), *more, "--format", "csv", "--warehouse", warehouse]
     )
 
 
@@ -61,8 +61,8 @@ def questions(bench: Bench) -> None:
     )
     ratios = []
     for name in [name for name in saved_queries() if name not in _BACKTESTS]:
-        once(_query(name, small))
-        ours, bare = in_turns(bench.rounds, _query(name, small), count)
+        once(query(name, small))
+        ours, bare = in_turns(bench.rounds, query(name, small), count)
         target = 4 if name in ("predict", "recommend") else 5
         ratios.append(
             show_ratio(f"`{name}` on 31,000 runs, {ours.peak_gib:.2f} GiB / bare count", ours, bare, target)
@@ -73,7 +73,7 @@ def questions(bench: Bench) -> None:
 def more_runs(bench: Bench) -> None:
     small, medium = (bench.loaded(bench.csv(rows)) for rows in (SMALL, MEDIUM))
     for name in saved_queries():
-        more, fewer = in_turns(bench.rounds, _query(name, medium), _query(name, small))
+        more, fewer = in_turns(bench.rounds, query(name, medium), query(name, small))
         show_ratio(f"`{name}` on 310,000 / 31,000 runs", more, fewer, 12)
 
 
@@ -105,9 +105,7 @@ def dense_sweeps(bench: Bench) -> None:
     }
     for work, both in sizes.items():
         warehouses = [_of_one_model(bench, *size) for size in both]
-        timings = {
-            name: in_turns(1, *(_query(name, each) for each in warehouses)) for name in saved_queries()
-        }
+        timings = {name: in_turns(1, *(query(name, each) for each in warehouses)) for name in saved_queries()}
         steepest = max(timings, key=lambda name: timings[name][0].seconds[0] / timings[name][1].seconds[0])
         largest = max(timings, key=lambda name: timings[name][0].peak_gib)
         for name in dict.fromkeys(("estimate", steepest)):
@@ -124,7 +122,7 @@ def many_ingests(bench: Bench) -> None:
         grown.ingest(path)
     for name in ("fastest", "scaling", "compare"):
         after, whole = in_turns(
-            bench.rounds, _query(name, grown.path), _query(name, bench.loaded(bench.csv(SMALL)))
+            bench.rounds, query(name, grown.path), query(name, bench.loaded(bench.csv(SMALL)))
         )
         show_ratio(f"`{name}` after 1,000 ingests / after one", after, whole, 1.5)
 

@@ -1,28 +1,35 @@
-"""The questions on a standalone Spark master with two workers on this machine, beside DuckDB."""
+"""10,000,000 runs: on DuckDB, and on a standalone Spark master with two workers on this machine."""
 
 import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
+from typing import cast
 
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from benchmarks.answers import arguments_of
+from benchmarks.answers import arguments_of, query
 from benchmarks.bench import LARGE, Bench
+from benchmarks.timing import in_turns, once, show, show_ratio
 from warehouse import TunehouseError, Warehouse
 from warehouse.ask.answers import ask
+from warehouse.dialects.spark.session import SparkSession
 from warehouse.engine.session import Session
 
 _HOST = "127.0.0.1"
 _WORKER_MEMORY, _DUCKDB_MEMORY = "5g", "8GB"
 # Nearly every synthetic run is a configuration of its own, so most answers for all models have millions of rows.
-_MODEL, _OF_ALL_MODELS = "aster-1b-instruct", ("failures", "outcomes", "whats_new")
+_MODEL = "aster-1b-instruct"
+_OF_ALL_MODELS = ("failures", "outcomes", "whats_new", "fastest:all")
+_MOST_SECONDS = 600
 
 
 @contextmanager
@@ -58,32 +65,62 @@ def _standalone(folder: Path) -> Iterator[str]:
         yield address
 
 
-def _timed(session: Session, name: str) -> tuple[pl.DataFrame, float]:
-    start = time.perf_counter()
+def _timed(session: Session, case: str) -> tuple[pl.DataFrame, float]:
+    start, name = time.perf_counter(), case.partition(":")[0]
     given = dict(each.split("=", 1) for each in arguments_of(name))
-    if name not in _OF_ALL_MODELS and "model" in session.question(name).parameters:
+    if case not in _OF_ALL_MODELS and "model" in session.question(name).parameters:
         given["model"] = _MODEL
-    return ask(session, name, given, with_notes=False).frame(), time.perf_counter() - start
+    return ask(session, name, given, with_notes=False, why_empty=False).frame(), time.perf_counter() - start
+
+
+def _compared(on_duckdb: Session, on_spark: SparkSession, case: str) -> float:
+    """Spark's time over DuckDB's, if it gives the same rows in time."""
+    limit = threading.Timer(_MOST_SECONDS, on_spark.spark.sparkContext.cancelAllJobs)
+    try:
+        expected, alone = _timed(on_duckdb, case)
+        limit.start()
+        found, shared = _timed(on_spark, case)
+        assert_frame_equal(found, expected, check_row_order=False, rel_tol=1e-6)
+        ratio = shared / alone
+        outcome = f"{shared:.1f} s / {alone:.1f} s | {ratio:.1f} × | | {found.height:,} equal rows"
+    except (AssertionError, TunehouseError) as error:
+        ratio, outcome = float("inf"), f"| | | FAILED: {str(error).splitlines()[0][:150]}"
+    finally:
+        limit.cancel()
+    print(f"| `{case}`, Spark / DuckDB | {outcome} |", flush=True)
+    return ratio
+
+
+def _huge(bench: Bench) -> Path:
+    """The warehouse, with its views kept."""
+    path = bench.loaded(bench.csv(10 * LARGE))
+    bench.csv(10 * LARGE).unlink(missing_ok=True)
+    with Warehouse(path).session() as session:
+        # The two engines share this machine's memory.
+        session.connection.execute(f"SET memory_limit = '{_DUCKDB_MEMORY}'")
+        session.make_views(["_measured_jobs"])
+    return path
+
+
+def huge_questions(bench: Bench) -> None:
+    path, of_model = _huge(bench), f"model={_MODEL}"
+    for name in ("predict", "recommend", "next_runs"):
+        question = query(name, path, *[of_model] * (name == "next_runs"))
+        once(question)
+        ours, fastest = in_turns(bench.rounds, question, query("fastest", path, of_model))
+        show_ratio(f"`{name}` for one model on 10,000,000 runs / `fastest`", ours, fastest, 3)
+        show("Its peak memory", "", ours.peak_gib, 2, "GiB")
 
 
 def spark_cluster(bench: Bench) -> None:
-    """TUNEHOUSE_BENCH_QUESTIONS, separated by commas, chooses some of the questions."""
-    path = bench.loaded(bench.csv(10 * LARGE))
-    bench.csv(10 * LARGE).unlink()
+    """TUNEHOUSE_BENCH_QUESTIONS, separated by commas, chooses some. `fastest:all` is of all models."""
+    path = _huge(bench)
     with (
         _standalone(bench.folder / "spark") as address,
         Warehouse(path).session() as on_duckdb,
         Warehouse(path, engine="spark", spark_address=address).session() as on_spark,
     ):
-        # The two engines share this machine's memory.
         on_duckdb.connection.execute(f"SET memory_limit = '{_DUCKDB_MEMORY}'")
-        for name in os.environ.get("TUNEHOUSE_BENCH_QUESTIONS", ",".join(on_duckdb.questions)).split(","):
-            try:
-                (expected, alone), (found, shared) = (_timed(each, name) for each in (on_duckdb, on_spark))
-                assert_frame_equal(found, expected, check_row_order=False, rel_tol=1e-6)
-                outcome = (
-                    f"{shared:.1f} s / {alone:.1f} s | {shared / alone:.1f} × | | {found.height:,} equal rows"
-                )
-            except (AssertionError, TunehouseError) as error:
-                outcome = f"| | | FAILED: {str(error).splitlines()[0][:150]}"
-            print(f"| `{name}` on 10,000,000 runs, Spark / DuckDB | {outcome} |", flush=True)
+        cases = os.environ.get("TUNEHOUSE_BENCH_QUESTIONS", ",".join([*on_duckdb.questions, "fastest:all"]))
+        ratios = [_compared(on_duckdb, cast(SparkSession, on_spark), case) for case in cases.split(",")]
+    show("The median question on 10,000,000 runs, Spark / DuckDB", "", median(ratios), 6)

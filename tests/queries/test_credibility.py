@@ -102,3 +102,16 @@ def test_nominal_rates_have_rows_of_their_own(mixed):
         (20_000, "nominal"),
     ]
     assert mixed.query("energy")["n_runs", "tokens_basis"].rows() == [(4, "stated"), (4, "nominal")]
+
+
+def test_a_count_with_padding_is_not_pooled_with_one_without(warehouse, load):
+    def night(day, rate, is_padded, **changes):
+        return run(
+            measured_at=f"2026-01-0{day}", tokens_per_second=rate, counts_padding=is_padded or None, **changes
+        )
+
+    rows = [night(1, 1500, True), night(2, 1510, True), night(3, 1000, False), night(4, 1010, False)]
+    load([*rows, night(1, 700, True, batch_size=4)], map={"counts_padding": "extra"})
+    sql = "SELECT tokens_per_second, n_measured, tokens_basis FROM configs ORDER BY batch_size"
+    assert warehouse.sql(sql).rows() == [(700, 1, "padded"), (1005, 2, "stated")]
+    assert warehouse.query("history")["value"].to_list() == [None, None, 1000, 1010]

@@ -17,7 +17,7 @@ from warehouse.report.content.asking import Asker
 from warehouse.report.content.choice import following
 from warehouse.report.content.findings import findings
 from warehouse.report.content.model import Report, Result
-from warehouse.report.content.runs import shown_runs
+from warehouse.report.content.runs import shown_runs, start_runs
 from warehouse.report.content.spec_file import read_spec
 from warehouse.report.page.folder import Marker, ReportFolder
 from warehouse.report.page.markdown import as_markdown_report
@@ -48,12 +48,13 @@ def write_report(
         previous = folder.previous()
         marker = _marker(session, previous if previous.warehouse == warehouse.address else Marker())
         with _asking(warehouse, session, wanted, marker.news_since) as asker:
-            for section in wanted.sections:
-                asker.start(section)
+            for entry in wanted.entries:
+                asker.start(entry)
             # Each section is written out while the later ones are still being answered.
             sections, followings, files = [], {}, dict[str, str]()
             for result in map(asker.result, wanted.sections):
                 sections.append(result)
+                start_runs(asker, result)
                 followings[result.slug] = following(asker, result)
                 files |= _csv(result)
             report = _judged(warehouse, asker, wanted, marker.earlier_incidents, sections)

@@ -44,6 +44,9 @@ class Asker:
         for call in self.calls(entry) if entry.query else ():
             self._answers.start(self._call(entry, call))
 
+    def start_question(self, query: str) -> None:
+        self._answers.start(Call(query, {}))
+
     def check_columns(self, spec: Spec) -> None:
         """Refuse a spec that names a column which its query lacks. No row is read."""
         for entry in spec.entries:

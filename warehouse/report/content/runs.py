@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from warehouse.report.content.asking import Asker
-from warehouse.report.content.model import Record, Report, is_run_column
+from warehouse.report.content.model import Record, Report, Result, is_run_column
 from warehouse.sqlfiles.definitions import expand
 from warehouse.sqlfiles.quoting import literal
 
@@ -56,14 +56,20 @@ WHERE run_id IN ({ids})
 _IMPLIED = re.compile(r"(tp|pp|cp|ep|vp|etp)_size=1|fast_moe=0|unnamed_run=.*")
 
 
+def _names_runs(asker: Asker, result: Result[Any]) -> bool:
+    return bool(result.rows) and any(map(is_run_column, result.columns)) and asker.is_shipped("run_list")
+
+
+def start_runs(asker: Asker, result: Result[Any]) -> None:
+    """Begin on `shown_runs`, so that the page need not wait for the answers that are asked for later."""
+    if _names_runs(asker, result):
+        asker.start_question("run_list")
+
+
 def shown_runs(asker: Asker, report: Report) -> dict[str, Record]:
     """Every run, if the report names any."""
-    named = any(result.rows and any(map(is_run_column, result.columns)) for result in report.results)
-    return (
-        {row["run_id"]: row for row in asker.records("run_list", {})}
-        if named and asker.is_shipped("run_list")
-        else {}
-    )
+    is_named = any(_names_runs(asker, result) for result in report.results)
+    return {row["run_id"]: row for row in asker.records("run_list", {})} if is_named else {}
 
 
 def run_settings(asker: Asker, ids: Iterable[str]) -> Iterator[tuple[str, Record, list[str]]]:
