@@ -93,13 +93,6 @@ class Session:
         for file in self._kept_files:
             file.close()
 
-    def move_to(self, snapshot: Snapshot) -> None:
-        """Read a later state of a draft."""
-        earlier, self.snapshot = self.snapshot, snapshot
-        for table in TABLES:
-            if f"stored.{table}" in self._made and earlier.parts(table) != snapshot.parts(table):
-                self.connection.execute(catalog.create_view(f"stored.{table}", snapshot, is_bound=False))
-
     @cached_property
     def questions(self) -> dict[str, SavedQuery]:
         return saved_queries(self._query_folders)
