@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from benchmarks import answers, buckets, cluster, ingests
+from benchmarks import answers, buckets, cluster, ingests, many_ingests
 from benchmarks.bench import SMALL, Bench
 
 _USUAL = {part.__name__: part for part in (*ingests.PARTS, *answers.PARTS, buckets.bucket)}
-_PARTS = _USUAL | {part.__name__: part for part in (ingests.huge_ingest, cluster.spark_cluster)}
+_LONG = (ingests.huge_ingest, cluster.huge_questions, cluster.spark_cluster, many_ingests.folder_by_folder)
+_PARTS = _USUAL | {part.__name__: part for part in _LONG}
 
 
 @click.command()
@@ -20,7 +21,7 @@ _PARTS = _USUAL | {part.__name__: part for part in (ingests.huge_ingest, cluster
     "--rounds", default=5, show_default=True, help="Turns of each command; the median ratio counts."
 )
 def main(parts: tuple[str, ...], rounds: int) -> None:
-    """Print each ratio beside its target. `huge_ingest` and `spark_cluster` need 8 GB of disk, and must be named."""
+    """Print each ratio beside its target. The last four parts are long, and must be named."""
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Work | Measured | Result | At most | |\n|---|---|---:|---:|---|")
     with tempfile.TemporaryDirectory(prefix="tunehouse-bench-") as folder:
