@@ -171,7 +171,12 @@ def continued_in_another_log(groups: list[Group]) -> None:
 
     def fits(later: Group, earlier: Group) -> bool:
         first, interval = _beginning(later)
-        if first and _end(earlier) and not _beginning(earlier)[0] < first <= _end(earlier) + interval:
+        if first and _end(earlier):
+            is_reached = _beginning(earlier)[0] < first <= _end(earlier) + interval
+        else:
+            # Steps without numbers leave only the headers to go by.
+            is_reached = not later.signatures.isdisjoint(earlier.signatures)
+        if not is_reached:
             return False
         pairs = product(later.consoles, earlier.consoles)
         is_in_order = all((a.last_seen or math.inf) > (b.last_seen or 0) for a, b in pairs)
