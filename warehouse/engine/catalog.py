@@ -13,7 +13,7 @@ from warehouse.sqlfiles.quoting import SQL_TYPES, identifier, literal
 from warehouse.store.snapshot import Snapshot
 
 # `stored` has each table as it is in Parquet; `shipped`, the reference facts; `internal`, the macros' parts.
-SCHEMAS = "CREATE SCHEMA stored; CREATE SCHEMA shipped; CREATE SCHEMA internal"
+SCHEMAS = ";".join(f"CREATE SCHEMA IF NOT EXISTS {name}" for name in ("stored", "shipped", "internal"))
 
 
 def create_view(name: str, snapshot: Snapshot, is_bound: bool = True) -> str:

@@ -18,7 +18,7 @@ from warehouse.engine import catalog, kept
 from warehouse.engine.read_only import require_one_query
 from warehouse.engine.tokens import table_calls, tokens
 from warehouse.sqlfiles.branches import without_dead_branches
-from warehouse.sqlfiles.definitions import sources_of, views
+from warehouse.sqlfiles.definitions import sources_of, views, with_inputs
 from warehouse.sqlfiles.includes import substitute
 from warehouse.sqlfiles.questions import SavedQuery, saved_queries
 from warehouse.sqlfiles.quoting import literal
@@ -256,6 +256,22 @@ class Session:
             self.connection.execute(catalog.drop_question_macro(query))
             raise TunehouseError(f"{query.path}: {error}") from error
         self._made.add(f"{query.name}()")
+
+    def complete_template(self) -> list[str]:
+        """`make_everything`, in a database that has all but this snapshot's files and the user's questions."""
+        filled = (f"stored.{table}" for table in TABLES if self.snapshot.parts(table))
+        self.connection.execute(
+            ";".join(["BEGIN", *(catalog.create_view(name, self.snapshot) for name in filled), "COMMIT"])
+        )
+        if not any(any(folder.glob("*.sql")) for folder in self._query_folders or ()):
+            return []
+        self._made |= {"comments", "()", *with_inputs(views())}
+        for query in self.questions.values():
+            if query.is_shipped:
+                self._made.add(f"{query.name}()")
+            else:
+                self.connection.execute(catalog.drop_question_macro(query))
+        return self.make_everything()
 
     def make_everything(self) -> list[str]:
         """Make every view, macro and comment. Returns why any of the user's questions was left out."""

@@ -44,23 +44,12 @@ def is_fresh(snapshot: Snapshot) -> bool:
 
 def build(snapshot: Snapshot, path: Path, query_folders: list[Path]) -> list[str]:
     """Write a database with everything in it. Returns why any of the user's questions was left out."""
-    import duckdb
-
-    from warehouse.engine.catalog import create_view
     from warehouse.engine.session import Session, sql_errors
 
-    empty = None if any(any(folder.glob("*.sql")) for folder in query_folders) else template()
-    with sql_errors():
-        if empty is None:
-            with Session(snapshot, query_folders, database=path) as session:
-                return session.make_everything()
+    if empty := template():
         shutil.copyfile(empty, path)
-        with duckdb.connect(path) as connection:
-            filled = (table for table in TABLES if snapshot.parts(table))
-            connection.execute(
-                ";".join(["BEGIN", *(create_view(f"stored.{t}", snapshot) for t in filled), "COMMIT"])
-            )
-    return []
+    with sql_errors(), Session(snapshot, query_folders, database=path) as session:
+        return session.complete_template() if empty else session.make_everything()
 
 
 def template() -> Path | None:
