@@ -5,7 +5,8 @@ from pathlib import Path
 
 # In the folder of a warehouse or a report.
 MARKER = ".tunehouse"
-_BELOW_MARKER = ("snapshots", "shell", "alerts", "queries")
+# The folders that we write beside it.
+OWN_FOLDERS = ("snapshots", "shell", "alerts", "cache")
 EXPORT_SCRIPT = "views.sql"
 EXPORT_OPENING = "-- The views of a Tunehouse warehouse"
 EXPORTED = (EXPORT_SCRIPT, "tables", "views")
@@ -37,7 +38,7 @@ class OwnOutput:
         if folder not in self._is_inside:
             parent, name = os.path.split(folder)
             self._is_inside[folder] = parent != folder and (
-                (name in _BELOW_MARKER and self._is_marked(parent))
+                (name in (*OWN_FOLDERS, "queries") and self._is_marked(parent))
                 or _is_exported(folder)
                 or self._is_ours(parent)
             )

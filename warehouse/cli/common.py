@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ingest.errors import UsageError, did_you_mean
+from ingest.files.own_output import MARKER, OWN_FOLDERS
 from warehouse.api import ENGINES, Warehouse
 from warehouse.store.disk import write_output
 
@@ -177,16 +178,7 @@ def _table(
 
 
 def _is_part_of(root: Path, path: Path) -> bool:
-    ours = (
-        "manifest.json",
-        "tunehouse.duckdb",
-        ".tunehouse",
-        "unread.json",
-        "refused_files.parquet",
-        "snapshots",
-        "shell",
-        "cache",
-    )
+    ours = ("manifest.json", "tunehouse.duckdb", "unread.json", "refused_files.parquet", MARKER, *OWN_FOLDERS)
     return path.is_relative_to(root) and path != root and path.relative_to(root).parts[0] in ours
 
 
