@@ -10,6 +10,7 @@ from ingest.normalise.cells.parsing import by_value
 from ingest.normalise.cells.switches import switch
 from ingest.normalise.layout.columns import ColumnPlan
 from ingest.normalise.rows.cross_checks import Check, shipped
+from ingest.vocabulary.config_keys import figure
 from ingest.vocabulary.headers import meaning
 from ingest.vocabulary.model_shape import shape_of
 from ingest.vocabulary.names import canonical
@@ -74,9 +75,17 @@ def shapes_in(rows: pl.DataFrame, cells: pl.DataFrame, plan: ColumnPlan) -> tupl
 
 
 def _count(text: str, unit: str = "") -> int | None:
-    match = re.fullmatch(r"(\d{1,13}(?:\.\d+)?) ?([kmbgt]?)", text.strip().lower().replace(",", ""))
-    count = round(float(match[1]) * _SUFFIXES[match[2] or unit]) if match else 0
-    return count if 0 < count < 2**50 else None
+    """A count is whole, so only before a multiplier can a mark be a decimal one.
+
+    >>> _count("2.048"), _count("1,5B"), _count("1.235", "b"), _count("7,242M"), _count("1.5")
+    (2048, 1500000000, 1235000000, 7242000000, None)
+    """
+    match = re.fullmatch(r"(\d[\d.,]{0,18}) ?([kmbgt]?)", text.strip().lower())
+    digits, factor = (match[1], _SUFFIXES[match[2] or unit]) if match else ("", 1)
+    if factor == 1 and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", digits):
+        digits = digits.replace(".", "")
+    count = (figure(re.sub(r",(?=\d{3}\b)", "", digits).replace(",", ".")) or 0) * factor
+    return round(count) if 0 < count < 2**50 and (factor > 1 or count % 1 == 0) else None
 
 
 def _parameters(cells: pl.DataFrame, headers: Mapping[str, str]) -> list[pl.Expr]:

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from ingest.normalise.cells.parsing import Distinct
+from tests.ingest.normalise.reading import read_text
 from tests.support import one
 
 RATE, DAY = "tokens_per_second", datetime(2026, 4, 15)
@@ -147,3 +148,8 @@ def test_rows_that_differ_only_in_the_place_of_a_gap_are_distinct():
         .tail(frame.height)
         .equals(frame["column_3"].str.to_uppercase())
     )
+
+
+def test_a_models_sizes_with_a_decimal_comma_and_a_thousands_point(tmp_path):
+    found = read_text(tmp_path, f"model;{RATE};num_layers;hidden_size;params\nown;100,5;24;2.048;1,5B\n")
+    assert found.rows("hidden_size, parameters", "models") == [(2048, 1_500_000_000)]
