@@ -3,7 +3,7 @@
 import csv
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -25,7 +25,7 @@ from ingest.readers import readers_for, takes_any_table
 from ingest.readers.not_results import names_a_result
 from ingest.records import LINE, SOURCE, Batch, Block, Item, Note, Piece, Reader, Sheet
 from ingest.schema import TABLES
-from ingest.vocabulary.redaction import may_be_private, redacted
+from ingest.vocabulary.redaction import redacted
 
 _SMALL_BYTES = 1 << 20
 _WORKERS = 3
@@ -200,8 +200,8 @@ class Pipeline:
             if isinstance(result, Note):
                 yield result if result.source_ids else replace(result, source_ids=tuple(paths))
             elif result.rows.height:
-                hides_lines = result.table == "rejects" and _has_private_column(group.pieces[0][1])
-                rows = without_private(without_lines(result.rows) if hides_lines else result.rows)
+                headers = _headers(group.pieces[0][1]) if result.table == "rejects" else ()
+                rows = without_private(without_lines(result.rows, headers))
                 if result.table == "rejects" and self._pages:
                     is_of_page = rows["source_id"].is_in(self._pages)
                     for source_id, line, why in (
@@ -214,18 +214,23 @@ class Pipeline:
                 yield Batch(result.table, keyed(rows, result.table, paths, self._scopes))
 
 
-def _has_private_column(piece: Piece) -> bool:
+def _headers(piece: Piece) -> Sequence[str]:
     if isinstance(piece, Block):
-        return any(map(may_be_private, piece.header))
-    return isinstance(piece, Sheet) and any(map(may_be_private, piece.cells.columns))
+        return piece.header
+    return piece.cells.columns if isinstance(piece, Sheet) else ()
 
 
 def _lines_hidden(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """A reader's own rejects follow the sheet that they are of."""
-    hides = False
+    """A reader's own rejects may come before their table or after it, so they wait for all of the file's headers."""
+    headers: set[str] = set()
+    rejected = []
     for piece in pieces:
-        hides = hides or (isinstance(piece, Sheet) and _has_private_column(piece))
-        yield replace(piece, rows=without_lines(piece.rows)) if hides and isinstance(piece, Batch) else piece
+        headers.update(_headers(piece))
+        if isinstance(piece, Batch) and piece.table == "rejects":
+            rejected.append(piece.rows)
+        else:
+            yield piece
+    yield from (Batch("rejects", without_lines(rows, headers)) for rows in rejected)
 
 
 def _results(group: _Group, paths: dict[str, str]) -> Iterator[Batch | Note]:

@@ -1,7 +1,7 @@
 """What a reader yields. The pipeline takes each kind down to the next: Block, Sheet, Batch."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -101,6 +101,11 @@ class Sheet:
     is_found: bool = False
     # False for a block whose numbers were parsed directly.
     may_hold_header: bool = True
+
+
+def cells_of(rows: Sequence[Mapping[str, object]], headers: Iterable[str]) -> pl.DataFrame:
+    """A sheet's cells, from rows of text that have their `LINE` and `RAW`."""
+    return pl.DataFrame(rows, {LINE: pl.Int64, **dict.fromkeys([RAW, *headers], pl.String)})
 
 
 @dataclass(frozen=True)

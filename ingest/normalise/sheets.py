@@ -17,7 +17,7 @@ from ingest.normalise.layout.reshape import with_extracts, with_facts, with_plai
 from ingest.normalise.rows.cross_checks import with_layout, with_problems
 from ingest.normalise.rows.keys import text_keys
 from ingest.normalise.rows.notes import column_notes
-from ingest.normalise.rows.set_values import fill, overridden, split_given
+from ingest.normalise.rows.set_values import fill, given_columns, overridden, split_given
 from ingest.normalise.rows.shapes import shapes_in
 from ingest.normalise.rows.values import typed_values, with_job_samples, with_outcome
 from ingest.options import COLUMN_NAMES, Options
@@ -63,9 +63,7 @@ def _with_map(sheet: Sheet, options: Options) -> Options:
 
 def _given(sheet: Sheet, options: Options) -> list[str]:
     """The columns that need no header."""
-    stated = {**options.set, **options.override}
-    columns = (name for table in TABLES for name in split_given(table, stated)[0])
-    return list(COLUMN_NAMES) if sheet.lenient else [*stated, *columns, *sheet.defaults]
+    return list(COLUMN_NAMES) if sheet.lenient else [*given_columns(options), *sheet.defaults]
 
 
 def _draft(sheet: Sheet, options: Options) -> ColumnPlan:

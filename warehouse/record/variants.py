@@ -11,9 +11,11 @@ from math import prod
 from pathlib import Path
 
 from ingest.errors import UsageError, did_you_mean
+from ingest.normalise.cells.switches import switch
 from ingest.schema.runs import CONFIGURATION
 from ingest.vocabulary.config_keys import whole_number
 from ingest.vocabulary.headers import is_extra, map_key, meaning
+from ingest.vocabulary.next_runs import ADVICE, setup_of
 from ingest.vocabulary.recording import PLACEHOLDER, name_of
 from ingest.vocabulary.redaction import redacted_map
 from warehouse.record.facts.code import script_of
@@ -23,9 +25,6 @@ _CONFIGURATION = {column.name: column for column in CONFIGURATION}
 _BATCH = {"micro_batch_size", "batch_size", "global_batch_size", "grad_accum"}
 # A pass needs more memory with each of these, and without checkpointing.
 _SIZES, _CHECKPOINTING = ("seq_len", "batch_size", "micro_batch_size"), "gradient_checkpointing"
-_ON, _OFF = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
-# What `next_runs` says about a run, besides its configuration.
-_REMARKS = {"place", "gpu_hours", "total_gpu_hours", "usd", "fit_verdict", "reason", "basis"}
 
 Values = dict[str, str]
 
@@ -55,8 +54,8 @@ def _sizes(values: Values) -> tuple[dict[str, int], Values]:
     """The values that make a pass need more memory as they grow, and the others."""
     rest = {name_of(key): value for key, value in values.items()}
     sizes = {name: size for name in _SIZES if (size := whole_number(rest.get(name)))}
-    if (switch := rest.get(_CHECKPOINTING, "").lower()) in (*_ON, *_OFF):
-        sizes[_CHECKPOINTING] = switch in _OFF
+    if (is_on := switch(rest.get(_CHECKPOINTING, ""))) is not None:
+        sizes[_CHECKPOINTING] = not is_on
     without_effect = _BATCH if sizes.keys() & _BATCH else set()
     return sizes, {name: value for name, value in rest.items() if name not in {*sizes, *without_effect}}
 
@@ -101,12 +100,12 @@ def variants_of(
     )
 
 
-def _require_used(key: str, used: set[str], origin: str) -> None:
+def _require_used(key: str, used: set[str], origin: str, advice: str = "") -> None:
     if key not in used:
         near = did_you_mean(key, used).replace("Did you mean", "Is it misspelt there as")
         raise UsageError(
             f"{origin} {key} several values, but the command has no {{{key}}}, so all its variants would be the same."
-            f"{near}"
+            f"{near}{advice}"
         )
 
 
@@ -151,12 +150,8 @@ def _rows_of(file: Path, fixed: Values, varied: Iterable[str], used: set[str]) -
         if key in used and (place := next((n for n, row in enumerate(rows, 1) if key not in row), None)):
             raise UsageError(f"{file}: row {place} has no value of {key}, which the command needs.")
         if len({row.get(key) for row in rows}) > 1:
-            try:
-                _require_used(key, used, f"{file} gives")
-            except UsageError as error:
-                raise UsageError(
-                    f"{error} Use it, or choose the rows with one value: --set {key}=VALUE"
-                ) from None
+            advice = f" Use it, or choose the rows with one value: --set {key}=VALUE"
+            _require_used(key, used, f"{file} gives", advice)
     return [{key: row[key] for key in kept if key in row} for row in rows]
 
 
@@ -164,7 +159,7 @@ def _is_remark(key: str) -> bool:
     """Whether a column says something about a run, such as its result, and is no part of its configuration."""
     if meaning("runs", key):
         return name_of(key) not in _CONFIGURATION
-    return map_key(key) in _REMARKS or is_extra(map_key(key))
+    return map_key(key) in ADVICE or is_extra(map_key(key))
 
 
 def _read(file: Path, used: set[str]) -> list[Values]:
@@ -189,7 +184,7 @@ def _read(file: Path, used: set[str]) -> list[Values]:
                 f"{file}, line {number}: it has {len(cells)} cells, and the header {len(header)}."
             )
         row = {key: cell for key, cell in zip(header, cells, strict=True) if key and cell}
-        setups.append(dict(re.findall(r"(\w+)=(\S+)", row.get("setup", ""))))
+        setups.append(setup_of(row.get("setup", "")))
         rows.append({key: cell for key, cell in row.items() if key != "setup" or not setups[-1]})
     keys = {key for setup in setups for key in setup}
     kept = {key for key in keys if key in used or len({setup.get(key) for setup in setups}) > 1}

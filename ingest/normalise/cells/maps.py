@@ -7,7 +7,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from ingest.normalise.cells.parsing import by_value, per_distinct
+from ingest.normalise.cells.parsing import by_value, clean_text, per_distinct
+from ingest.normalise.cells.switches import switch
 from ingest.vocabulary.headers import map_key
 
 EMPTY = "{}"
@@ -44,6 +45,18 @@ def setting_value(key: str, text: str, decimal: str | None = None) -> str | None
         return text
     number = float(lower)
     return text if lower.isdigit() and number > 1e15 else repr(number).removesuffix(".0")
+
+
+def kernel_list(text: str) -> str | None:
+    """One spelling for `fast_kernels`, which arrives as a Python list, a JSON list or an array.
+
+    >>> kernel_list("['True', 'True']") == kernel_list('["True","True"]')
+    True
+    """
+    items = re.findall(r"[\w.-]+", clean_text(text) or "")
+    if not items or all(switch(item) is False or item.lower() == "none" for item in items):
+        return None
+    return str([item.capitalize() if switch(item) is not None else item for item in items])
 
 
 def encode(values: Mapping[str, str | None]) -> str:

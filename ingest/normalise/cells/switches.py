@@ -1,8 +1,6 @@
-"""Parse yes and no, lists of them, and a run's outcome in words."""
+"""Parse yes and no, and a run's outcome in words."""
 
 import re
-
-from ingest.normalise.cells.parsing import clean_text
 
 _SWITCH = {
     **dict.fromkeys(["true", "t", "yes", "y", "on", "enabled", "1", "wahr", "vrai", "✓", "✔", "✅"], True),
@@ -46,15 +44,3 @@ def failure_reason(text: str) -> str | None:
         return "out of memory"
     is_bare = re.fullmatch(r"fail(ed|ure)?|error|invalid", text.strip().lower()) or switch(text) is not None
     return text.strip() if status(text) is False and not is_bare else None
-
-
-def kernel_list(text: str) -> str | None:
-    """One spelling for `fast_kernels`, which arrives as a Python list, a JSON list or an array.
-
-    >>> kernel_list("['True', 'True']") == kernel_list('["True","True"]')
-    True
-    """
-    items = re.findall(r"[\w.-]+", clean_text(text) or "")
-    if not items or all(switch(item) is False or item.lower() == "none" for item in items):
-        return None
-    return str([item.capitalize() if switch(item) is not None else item for item in items])

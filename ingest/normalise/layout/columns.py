@@ -81,8 +81,9 @@ class ColumnPlan:
         return rates or [name for name in _LESSER_RESULTS if name in self.headers][:1]
 
     @property
-    def has_results(self) -> bool:
-        return bool(self.results) or "is_valid" in self.headers or "status" in self.headers
+    def outcomes(self) -> list[str]:
+        """The headers under which a cell says how a run went."""
+        return [self.headers[name] for name in (*self.results, "is_valid", "status") if name in self.headers]
 
     @property
     def shows_training(self) -> bool:
@@ -174,7 +175,7 @@ def _choose(headers: list[str], options: Options, given: set[str]) -> ColumnPlan
         for plan in others
         if not _missing(plan, given)
         and (len(TABLES[plan.table].required) > 1 or len(plan.headers) >= max(2, len(headers) / 2))
-        and not (plan.table in ("recipes", "models") and runs.has_results)
+        and not (plan.table in ("recipes", "models") and runs.outcomes)
     ]
     # Where none fits, the nearest is the one to explain the refusal by.
     return max(
@@ -254,7 +255,7 @@ def _is_number(table: str, column: str) -> bool:
 def _missing(plan: ColumnPlan, given: set[str]) -> list[str]:
     missing = [name for name in TABLES[plan.table].required if name not in plan.headers and name not in given]
     lacks_result = plan.table == "runs" and not any(name in plan.headers for name in RESULTS)
-    if lacks_result and (plan.hides_a_rate or not (plan.has_results or "is_valid" in given)):
+    if lacks_result and (plan.hides_a_rate or not (plan.outcomes or "is_valid" in given)):
         missing.append("tokens_per_second")
     return missing
 

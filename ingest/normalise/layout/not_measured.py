@@ -13,6 +13,7 @@ from ingest.options import Options
 from ingest.records import Sheet
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import by_header_key, header_key, map_key
+from ingest.vocabulary.next_runs import ADVICE, setup_of
 
 # Every answer that could pass for a table of ours has all the columns of one of these groups, and no other table
 # has. A test asks each saved question. The view `runs` is no answer: its rows are known again by their keys.
@@ -24,9 +25,6 @@ _OF_ANSWERS = tuple(
         *("recipe_id launch_id", "run_lost_seconds", "is_warmup is_lost", "run_id goodput_pct"),
     )
 )
-# What `next_runs` says of a run that is still to be made.
-_ADVICE = frozenset(("place", "gpu_hours", "total_gpu_hours", "usd", "fit_verdict", "reason"))
-_HELD = re.compile(r"(\w+)=(.*?)(?= \w+=|$)")
 _OF_INFERENCE = re.compile(
     r"(^|_)(ttft|tpot|itl|first_token|inter_token|prefill|decode|decoding|inference|concurrency|num_prompts|n_gen"
     r"|(request|output)_throughput|requests_per|(completion|generated|output|new)_tokens)(_|$)"
@@ -69,9 +67,9 @@ def measured_part(sheet: Sheet, options: Options) -> Sheet:
     """The sheet itself, unless it is an answer of `next_runs` to which the user has added results."""
     cells = sheet.cells
     if {"total_gpu_hours", "fit_verdict"} <= set(cells.columns):
-        cells = cells.drop(_ADVICE, strict=False)
+        cells = cells.drop(ADVICE, strict=False)
         plan = draft_plan(headers_of(cells), options, "runs", ())
-        if outcomes := [plan.headers[n] for n in (*plan.results, "is_valid", "status") if n in plan.headers]:
+        if outcomes := plan.outcomes:
             # A row without a result was not run, which is no failure.
             is_run = pl.any_horizontal(by_value(cells[name], clean_text).is_not_null() for name in outcomes)
             sheet = replace(sheet, cells=_with_setup(cells.filter(is_run)))
@@ -85,7 +83,7 @@ def _with_setup(cells: pl.DataFrame) -> pl.DataFrame:
     """`setup` lists what else the run was to hold, as `name=value`. The user's own columns outweigh it."""
     if "setup" not in cells.columns:
         return cells
-    held = [dict(_HELD.findall(text or "")) for text in cells["setup"].cast(pl.String)]
+    held = [setup_of(text or "") for text in cells["setup"].cast(pl.String)]
     names = dict.fromkeys(name for row in held for name in row if name not in cells.columns)
     return cells.drop("setup").with_columns(
         pl.Series(name, [row.get(name) for row in held], pl.String) for name in names

@@ -1,12 +1,22 @@
 """Take secrets and the text of samples out of rows. Every row passes through here on its way to the store."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 
 import polars as pl
 
 from ingest.normalise.cells.parsing import by_value
-from ingest.vocabulary.redaction import NAMING, SIGN, TOKEN, WITHHELD, is_private, redacted, redacted_map
+from ingest.vocabulary.redaction import (
+    NAMING,
+    SIGN,
+    TOKEN,
+    WITHHELD,
+    is_private,
+    may_be_private,
+    redacted,
+    redacted_map,
+)
 
 # Ours, or what a file is found by.
 _LEFT_ALONE = {"source_id", "path", "record_kind", "block_keys"}
@@ -32,9 +42,10 @@ def without_private(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(**changed) if changed else rows
 
 
-def without_lines(rejects: pl.DataFrame) -> pl.DataFrame:
-    """The rejects of a table with a private column: in a line's text, nothing says which part that is."""
-    return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if "raw_text" in rejects.columns else rejects
+def without_lines(rejects: pl.DataFrame, headers: Iterable[str]) -> pl.DataFrame:
+    """Rejects without their text, if a column may be private: in a line's text, nothing says which part that is."""
+    has_private = any(may_be_private(name) or name == "metadata_value" for name in headers)
+    return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if has_private and rejects.height else rejects
 
 
 def _is_suspect(texts: pl.Series) -> pl.Series:

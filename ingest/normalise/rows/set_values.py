@@ -7,10 +7,10 @@ import polars as pl
 
 from ingest.errors import UsageError
 from ingest.normalise.cells.dates import parse_dates
-from ingest.normalise.cells.maps import with_entries
+from ingest.normalise.cells.maps import kernel_list, with_entries
 from ingest.normalise.cells.numbers import check_range, parse_numbers
 from ingest.normalise.cells.parsing import clean_text
-from ingest.normalise.cells.switches import kernel_list, switch
+from ingest.normalise.cells.switches import switch
 from ingest.options import COLUMN_NAMES, Options
 from ingest.records import DTYPES, SOURCE, Sheet
 from ingest.schema import TABLES, Column
@@ -26,6 +26,12 @@ def split_given(table: str, given: Mapping[str, str]) -> tuple[dict[str, str], d
         elif name not in COLUMN_NAMES and "settings" in TABLES[table].columns:
             settings[map_key(name.removeprefix("settings."))] = value
     return columns, settings
+
+
+def given_columns(options: Options) -> list[str]:
+    """The columns, of any table, that `--set` and `--override` supply, so that they need no header."""
+    stated = {**options.set, **options.override}
+    return [*stated, *(name for table in TABLES for name in split_given(table, stated)[0])]
 
 
 def fill(rows: pl.DataFrame, table: str, options: Options) -> pl.DataFrame:

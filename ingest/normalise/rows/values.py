@@ -62,9 +62,7 @@ def typed_values(sheet: Sheet, plan: ColumnPlan, options: Options) -> tuple[pl.D
         elif name in _IDS:
             values[name] = _id(cell)
         else:
-            values[name] = names.convert(
-                header, switches.kernel_list if name == "fast_kernels" else clean_text
-            )
+            values[name] = names.convert(header, maps.kernel_list if name == "fast_kernels" else clean_text)
     if "gpu_model" in values:
         found += _no_cards(
             values["gpu_model"], set(names.rows[mapped["gpu_model"]].cast(pl.String).drop_nulls())

@@ -12,7 +12,7 @@ from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.files.limits import check_json_depth
 from ingest.normalise.layout.columns import distinct_headers
-from ingest.records import LINE, RAW, Piece, Reader, Sheet, reject, rejects
+from ingest.records import LINE, RAW, Piece, Reader, Sheet, cells_of, reject, rejects
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import Meaning, by_header_key, header_key, meaning
 
@@ -177,13 +177,12 @@ def sheets(records: Iterable[Record]) -> Iterator[Piece]:
                 bad.append(reject(line, "two of its objects give one name different values.", text))
             else:
                 names.update(dict.fromkeys(row))
-                rows.append(row | {LINE: str(line), RAW: text})
+                rows.append(row | {LINE: line, RAW: text})
         if rows and not names:
             raise UnrecognisedError("its objects are empty.")
         if rows:
             headers = dict(zip(names, distinct_headers(tuple(names)), strict=True))
-            frame = pl.DataFrame(rows, schema=dict.fromkeys([LINE, RAW, *names], pl.String)).rename(headers)
-            yield Sheet(frame.cast({LINE: pl.Int64}), decimal=".")
+            yield Sheet(cells_of(rows, names).rename(headers), decimal=".")
         yield rejects(bad)
 
 

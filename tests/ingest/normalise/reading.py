@@ -38,5 +38,5 @@ def read(path, **options):
 
 
 def read_text(folder, text, name="table.csv", **options):
-    (folder / name).write_text(text)
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return read(folder / name, **options)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ingest.normalise.cells.switches import kernel_list
+from ingest.normalise.cells.maps import kernel_list
 from ingest.normalise.layout.conventions.harness import experiment_facts, pairs
 
 

@@ -85,3 +85,9 @@ def test_mistakes(tmp_path, command, text, grid, message):
     (tmp_path / "rows.csv").write_text(text or "")
     with pytest.raises(UsageError, match=message):
         variants(command, file=text and tmp_path / "rows.csv", **grid)
+
+
+def test_a_value_of_a_setup_may_hold_spaces(tmp_path):
+    (tmp_path / "next.csv").write_text("setup\nfsdp=full_shard auto_wrap r=8\nfsdp=full_shard offload r=8\n")
+    found = variants("t.py {fsdp}", file=tmp_path / "next.csv")
+    assert [each.command[1] for each in found] == ["full_shard auto_wrap", "full_shard offload"]

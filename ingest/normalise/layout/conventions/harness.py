@@ -9,7 +9,7 @@ import polars as pl
 
 from ingest.normalise.cells import maps
 from ingest.normalise.cells.parsing import per_distinct
-from ingest.normalise.cells.switches import kernel_list, switch
+from ingest.normalise.cells.switches import switch
 from ingest.normalise.layout.conventions.convention import Context, Convention
 from ingest.records import DTYPES
 from ingest.schema import TABLES, Column
@@ -145,7 +145,7 @@ def _sorted(facts: dict[str, str]) -> tuple[dict[str, object], str]:
         if not text or maps.setting_value("", text) == "-1":
             continue
         if found and found.column == "fast_kernels":
-            columns[found.column] = kernel_list(text)
+            columns[found.column] = maps.kernel_list(text)
         elif found and (value := _typed(TABLES["runs"].columns[found.column], text)) is not None:
             columns[found.column] = value
         elif key not in _KEYS_OF_COLUMNS and (key, text.upper()) not in _DEFAULT_BACKENDS:

@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import polars as pl
-
 from ingest.errors import UNCLEAR_TABLES, NotMeasuredError, SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.normalise.cells.numbers import DECIMALS
@@ -16,7 +14,7 @@ from ingest.normalise.layout.columns import ColumnPlan, plan_columns
 from ingest.normalise.layout.not_measured import ANSWER, is_answer
 from ingest.normalise.layout.wide import VARIANT
 from ingest.normalise.rows.private import without_lines
-from ingest.normalise.rows.set_values import split_given
+from ingest.normalise.rows.set_values import given_columns, split_given
 from ingest.options import Options
 from ingest.readers.tables.markdown.cells import is_size, split_runs, tidied
 from ingest.readers.tables.markdown.headers import Headers
@@ -24,10 +22,9 @@ from ingest.readers.tables.markdown.layouts import Record, records, without_note
 from ingest.readers.tables.markdown.page import RULE, PipeTable, commented_rows, pipe_tables
 from ingest.readers.tables.markdown.surroundings import facts_near, stated_fact
 from ingest.readers.tables.unit_row import with_units
-from ingest.records import LINE, RAW, Batch, Note, Piece, Sheet, reject, rejects
+from ingest.records import LINE, RAW, Batch, Note, Piece, Reader, Sheet, cells_of, reject, rejects
 from ingest.schema.runs import RESULTS
 from ingest.vocabulary.labels import Label, facts_below, read_caption, read_label
-from ingest.vocabulary.redaction import may_be_private
 
 _SECTION = "section"
 _FOOTNOTES = "table notes"
@@ -54,16 +51,15 @@ class _Table:
         return list(dict.fromkeys(name for record in self.records for name in record.cells))
 
     def rejects(self, rows: list[dict[str, object]]) -> Batch:
-        is_private = any(map(may_be_private, [*self.source.header.cells, *self.names]))
-        return Batch("rejects", without_lines(rejects(rows).rows)) if is_private else rejects(rows)
+        return Batch("rejects", without_lines(rejects(rows).rows, [*self.source.header.cells, *self.names]))
 
 
-def recognise(document: Document) -> bool:
+def _recognise(document: Document) -> bool:
     is_named = document.is_text and re.search(r"\.(mdx?|markdown)(\.\w+)?$", document.name.lower())
     return bool(is_named or ("-" in document.head and "|" in document.head and RULE.search(document.head)))
 
 
-def read(document: Document) -> Iterator[Piece]:
+def _read(document: Document) -> Iterator[Piece]:
     options, text = document.options, document.text().replace("\r", "\n")
     headers = Headers(options.map)
     found: list[tuple[_Table, ColumnPlan]] = []
@@ -263,7 +259,7 @@ def _plan(table: _Table, headers: Headers, options: Options) -> ColumnPlan | Non
     if any(headers.target(name) in RESULTS for name in names):
         return plan_columns(names, options, "runs", ["model"])
     try:
-        plan = plan_columns(names, options, None, [*options.set, *options.override, *options.extract])
+        plan = plan_columns(names, options, None, [*given_columns(options), *options.extract])
     except SourceError as error:
         # A README's other tables name models and GPUs too. Only one with a rate has results to lose.
         if "could be per job or per GPU" in str(error):
@@ -301,21 +297,20 @@ def _keep_sections_apart(tables: list[_Table], headers: Headers) -> None:
 def _pieces(table: _Table, plan: ColumnPlan, headers: Headers, options: Options) -> Iterator[Piece]:
     names = table.names
     is_runs = plan.table == "runs"
-    outcomes = [plan.headers[name] for name in (*plan.results, "is_valid", "status") if name in plan.headers]
+    outcomes = plan.outcomes
     rows = []
     for record in table.records:
         if is_runs and not any(clean_text(record.cells.get(name, "")) for name in outcomes):
             table.rejected.append(reject(record.line, "the row gives no result.", record.raw))
         else:
             cells = {name: cell or None for name, cell in record.cells.items()}
-            rows.append(cells | {LINE: str(record.line), RAW: record.raw, _FOOTNOTES: record.footnotes})
+            rows.append(cells | {LINE: record.line, RAW: record.raw, _FOOTNOTES: record.footnotes})
     yield table.rejects(table.rejected)
     if not rows:
         return
     names += [_FOOTNOTES] if any(record.footnotes for record in table.records) else []
-    frame = pl.DataFrame(rows, schema=dict.fromkeys([LINE, RAW, *names], pl.String))
     yield Sheet(
-        frame.cast({LINE: pl.Int64}),
+        cells_of(rows, names),
         plan.table,
         lenient=is_runs and "model" not in plan.headers,
         defaults=_DEFAULTS if is_runs else {},
@@ -340,3 +335,6 @@ def _open_points(table: _Table, plan: ColumnPlan, headers: Headers, options: Opt
         yield f'"{name}" could be per GPU or per job; to use it, give {flags}.'
     if any("in brackets" in record.cells.get(VARIANT, "") for record in table.records):
         yield f"A result in brackets is a second run, with the setting {VARIANT} where no cell names it."
+
+
+READER = Reader("markdown", _recognise, _read)

@@ -5,19 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
-
-import polars as pl
+from itertools import chain, islice
 
 from ingest.errors import UNCLEAR_TABLES, SourceError, UnrecognisedError
 from ingest.files.document import Document
 from ingest.normalise.layout.columns import ColumnPlan, count_known, distinct_headers, plan_columns
 from ingest.normalise.layout.data_rows import TOTAL
+from ingest.normalise.rows.private import without_lines
+from ingest.normalise.rows.set_values import given_columns
 from ingest.options import Options
 from ingest.readers.tables.unit_row import with_units
 from ingest.readers.tables.xlsx.cells import as_text, without_mark
 from ingest.readers.tables.xlsx.workbook import Cell, Grid, grids
-from ingest.records import LINE, RAW, Note, Piece, Sheet, reject, rejects
+from ingest.records import LINE, RAW, Batch, Note, Piece, Reader, Sheet, cells_of, reject, rejects
 from ingest.schema import TABLES
 from ingest.vocabulary.headers import meaning
 from ingest.vocabulary.labels import read_label
@@ -40,14 +40,14 @@ class _Table:
     others: Grid
 
 
-def recognise(document: Document) -> bool:
+def _recognise(document: Document) -> bool:
     if document.start.startswith(_OLD_OFFICE):
         return ".xls" in document.name.lower()
     is_named = document.name.lower().endswith((".xlsx", ".xlsm"))
     return document.start.startswith(b"PK\3\4") and (is_named or _PARTS.search(document.start) is not None)
 
 
-def read(document: Document) -> Iterator[Piece]:
+def _read(document: Document) -> Iterator[Piece]:
     if document.start.startswith(_OLD_OFFICE):
         raise SourceError(
             "it is an old or a password-protected workbook. Save it as .xlsx, without a password."
@@ -94,7 +94,7 @@ def _table(title: str, grid: Grid, options: Options) -> _Table:
     label = read_label(title)
     facts = {found.column: value for name, value in label.facts.items() if (found := meaning("runs", name))}
     defaults = facts if label.is_understood else {}
-    plan = plan_columns(list(names), options, None, [*options.set, *defaults])
+    plan = plan_columns(list(names), options, None, [*given_columns(options), *options.extract, *defaults])
     rows = {number: {header[column]: cell for column, cell in row.items()} for number, row in below.items()}
     return _Table(title, plan, rows, list(names), defaults, others)
 
@@ -180,11 +180,10 @@ def _pieces(table: _Table) -> Iterator[Piece]:
         if not cell.is_uncomputed
     )
     reason = "the row belongs to another table on the sheet. Give each table a sheet of its own."
-    rows = []
-    bad = [
-        reject(number, reason, f"{table.title}: " + " | ".join(map(as_text, row.values())))
-        for number, row in table.others.items()
-    ]
+    others = {number: list(map(as_text, row.values())) for number, row in table.others.items()}
+    strays = [reject(number, reason, f"{table.title}: " + " | ".join(row)) for number, row in others.items()]
+    yield Batch("rejects", without_lines(rejects(strays).rows, chain(*others.values())))
+    rows, bad = [], []
     for number, row in table.rows.items():
         texts = {header: as_text(cell, header in quantities) for header, cell in row.items()}
         raw = f"{table.title}: " + " | ".join(texts.get(header, "") for header in table.headers)
@@ -196,15 +195,10 @@ def _pieces(table: _Table) -> Iterator[Piece]:
                 del texts[header]
             elif has_typed_marks and header in quantities and not isinstance(cell.value, str):
                 texts[header] = without_mark(texts[header])
-        rows.append(texts | {LINE: str(number), RAW: raw})
+        rows.append(texts | {LINE: number, RAW: raw})
     yield rejects(bad)
-    frame = pl.DataFrame(rows, schema=dict.fromkeys([LINE, RAW, *table.headers], pl.String))
-    yield Sheet(
-        frame.cast({LINE: pl.Int64}),
-        table.plan.table,
-        decimal=None if has_typed_marks else ".",
-        defaults=table.defaults,
-    )
+    decimal = None if has_typed_marks else "."
+    yield Sheet(cells_of(rows, table.headers), table.plan.table, decimal, defaults=table.defaults)
     yield from _notes(table)
 
 
@@ -236,3 +230,6 @@ def _notes(table: _Table) -> Iterator[Note]:
     empty = {name for row in table.rows.values() for name in extras & set(row) if row[name].is_uncomputed}
     if empty:
         yield Note(f"Formulas without a saved result are left empty in: {', '.join(sorted(empty))}.")
+
+
+READER = Reader("xlsx", _recognise, _read)

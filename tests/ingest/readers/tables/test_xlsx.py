@@ -6,6 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from ingest.files import limits
+from tests.ingest.normalise.reading import read_text
 from tests.support import EXAMPLES, one, read_rows
 from warehouse.write.load.ingest import IngestError
 
@@ -176,3 +177,9 @@ def test_what_cannot_be_read_is_refused_with_the_cause(load, monkeypatch):
     monkeypatch.setattr(limits, "WHOLE_FILE_BYTES", len(data) + 1)
     with pytest.raises(IngestError, match="the limit for a workbook"):
         load(data, "a.xlsx")
+
+
+@pytest.mark.parametrize("options", [{"override": {"model": "a"}}, {"extract": {"model": "Job:^(.)"}}])
+def test_an_option_may_give_the_model(tmp_path, options):
+    data = workbook({"Sheet": [["Job", "GPUs", "Tokens/s"], ["a-1", 8, 5]]})
+    assert read_text(tmp_path, data, "a.xlsx", **options).rows("model, tokens_per_second") == [("a", 5)]
