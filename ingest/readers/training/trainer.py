@@ -111,7 +111,7 @@ class Trainer:
 
 
 def _typed(name: str, value: str) -> object:
-    if name in _TEXTS or name.startswith(("_", "settings__", "extra__")):
+    if name in _TEXTS or (name.startswith(("_", "settings__", "extra__")) and "parameters" not in name):
         return value.strip()
     return True if name.startswith("is_") else whole_number(value.replace(",", ""))
 

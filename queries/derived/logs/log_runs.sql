@@ -106,10 +106,8 @@ with_flos AS (
                 AND coalesce(sample_tokens <= 1.05 * fact.seq_len, true)
                 THEN unchecked_flos
         END AS checked_flos,
-        -- A count of one shard would be too low by the number of GPUs, and no whole number of tokens.
-        may_be_sharded AND coalesce(sample_tokens * fact.num_gpus <= 1.02 * fact.seq_len, true) AND NOT (
-            fact.settings['fsdp'] IS NULL AND coalesce(fact.total_flos, fact.step_flos) / unchecked_flos % 1 = 0
-        ) AS may_be_shard
+        -- A count of one shard would be too low by the number of GPUs.
+        may_be_sharded AND coalesce(sample_tokens * fact.num_gpus <= 1.02 * fact.seq_len, true) AS may_be_shard
     FROM with_samples
 ),
 

@@ -108,6 +108,7 @@ TRAINER = Trainer(
         *("training from checkpoint with", "Continuing training from global", "Saving model checkpoint"),
         *('"_name_or_path": ', "loading configuration file", "under default dtype"),
         *("inner_training_loop", "{'eval_", "total_flos ", "|| all params: ", "): Embedding("),
+        "Number of trainable parameters",
         *(f'  "{key}": ' for key in _SIZE_KEYS + _OF_OTHER_MODELS),
     ),
     # The header's first line is no evidence: scripts with a loop of their own print it too.
@@ -150,6 +151,8 @@ TRAINER = Trainer(
         r"ForCausalLM model under default dtype torch\.(?P<_dtype>b?float16)": None,
         # One before the training has no epoch.
         rf"{EVALUATION}(?:.*'(?P<_epoch>epoch)')?": "evaluated",
+        rf"Number of trainable parameters = (?P<extra__trainable_parameters>{_COUNT})\s*$": None,
+        rf"(?:trainable params: (?P<extra__trainable_parameters>{_COUNT}) )?"
         r"\|\| all params: (?P<num_parameters>\d{1,3}(?:,\d{3}){2,4}) ": None,
         r"\((?:embed_tokens|wte|embed_in|word_embeddings)\): "
         r"Embedding\((?P<_vocabulary>\d{1,7}), (?P<_width>\d{1,6})": None,

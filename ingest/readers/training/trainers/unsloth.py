@@ -42,7 +42,7 @@ TRAINER = Trainer(
         rf"Total steps = (?P<planned_steps>{_COUNT})": None,
         r"Unsloth \S+ (?P<_patched>patched) \d+ layers with \d+ QKV layers": None,
         # Releases that print a slash guess the whole from the model's name.
-        rf"Trainable parameters = {_COUNT}(?: of (?P<num_parameters>{_COUNT}))?"
+        rf"Trainable parameters = (?P<extra__trainable_parameters>{_COUNT})(?: of (?P<num_parameters>{_COUNT}))?"
         r".*\((?:(?P<_all>100)|\d+)\.\d+% trained\)": None,
         # It switches these on by itself.
         r"Unsloth: (?:(?P<_packs>Packing)|(?P<_unpads>Padding-free)) (?:auto-)?enabled": None,

@@ -22,6 +22,7 @@ from tests.support import FIXTURES
 # Llama 3 8B without its embedding, and LoRA of rank 16 on q_proj and v_proj in 32 layers.
 BASE, ADAPTER = 8_030_261_248 - 128_256 * 4096, 16 * 32 * (4096 + 4096 + 4096 + 1024)
 LORA = {"base_model_name_or_path": "meta-llama/Meta-Llama-3-8B", "peft_type": "LORA", "r": 16}
+QWEN = 494_032_768 + 16 * 24 * (3 * 896 + 128)
 IN_THE_LOOP = 'Traceback (most recent call last):\n  File "trainer.py", line 9, in _inner_training_loop\n'
 SHARD_DOUBT = (
     "its total_flos is not used, as it may be of one shard. "
@@ -119,12 +120,12 @@ CASES = {
         NOMINAL,
     ),
     "flos_perhaps_of_a_shard": (
-        without_arguments(saved(118, 2, flos=float32(flos(101, 2)))),
+        without_arguments(saved(118, 2, flos=float32(flos(101, 2)), card="- Transformers 4.40.0")),
         {"num_tokens": None, "problem": SHARD_DOUBT},
     ),
     # The biases are not in our count, but several processes would have rounded the last digits away.
     "flos_of_one_process": (
-        without_arguments(saved(119, flos=flos(101, 1, BASE + ADAPTER + 3))),
+        without_arguments(saved(119, flos=flos(101, 1, BASE + ADAPTER + 3), card="- Transformers 4.40.0")),
         {"num_tokens": 32_320, "problem": None},
     ),
     **{
@@ -155,6 +156,33 @@ CASES = {
     "flos_of_halved_weights": (
         saved(138, flos=flos(300, 1, BASE + ADAPTER - 16 * 4096 * (2 * 4096 + 2 * 1024 + 3 * 14336))),
         {"num_tokens": 96_000},
+    ),
+    # Qwen2.5 0.5B has 494,032,768 parameters with its biases. Each of these could have two counts, a quarter or more apart.
+    "flos_of_an_untied_head_with_biases": (
+        saved(139, flos=flos(300, 1, QWEN), lora={"base_model_name_or_path": "Qwen/Qwen2.5-0.5B"}),
+        {"num_tokens": 96_000},
+    ),
+    "flos_perhaps_of_an_untied_head": (
+        saved(140, flos=flos(300, 1, QWEN + 7), lora={"base_model_name_or_path": "Qwen/Qwen2.5-0.5B"}),
+        NOMINAL,
+    ),
+    "flos_perhaps_of_halved_weights": (saved(141, 2, flos=float32(flos(101, 2))), NOMINAL),
+    "flos_of_a_later_release": (
+        saved(142, 2, flos=float32(flos(101, 2)), card="- Transformers 4.34.0"),
+        {"num_tokens": 64_640},
+    ),
+    "flos_of_an_unknown_adapter": (
+        saved(143, flos=flos(300), lora={"r": None}, card="- Transformers 4.40.0"),
+        NOMINAL,
+    ),
+    "flos_of_an_unproven_relative": (
+        saved(
+            144,
+            flos=flos(300, 1, 6e9),
+            lora={"base_model_name_or_path": "someone/Llama-3-8B-pruned"},
+            card="- Transformers 4.40.0",
+        ),
+        NOMINAL,
     ),
     "flos_by_a_trackers_count": (
         {
