@@ -86,6 +86,16 @@ def renamed_and_written_anew_with_an_option(here):
     write(here, {"r.csv": "model,tokens_per_second\nrotated,9\n", "tunehouse.toml": 'decimal = "."'})
 
 
+def renamed_and_grown_with_an_option(here):
+    write(here, {"r.csv": "model,tokens_per_second\ngrown,1\n"})
+    yield
+    (here / "r.csv").unlink()
+    write(
+        here,
+        {"s.csv": "model,tokens_per_second\ngrown,1\ngrown,2\n", "tunehouse.toml": '[set]\ndtype = "fp8"'},
+    )
+
+
 def row_of_a_sweep(here):
     rows = "a,outputs/first,tiny,B200,38.81,3.092\nother,outputs/other,tiny,B200,38.81,3.1\n"
     write(here, {"results.csv": SWEEP + rows})
@@ -133,7 +143,14 @@ def models_by_case(here):
 
 STORIES = (
     *(copied, renamed_and_reused, rerun, full_over_lora, moved_in_progress, overwritten_with_an_option),
-    *(renamed_and_written_anew_with_an_option, row_of_a_sweep, edited_config, layouts, models_by_case),
+    *(
+        renamed_and_written_anew_with_an_option,
+        renamed_and_grown_with_an_option,
+        row_of_a_sweep,
+        edited_config,
+        layouts,
+        models_by_case,
+    ),
 )
 
 
@@ -195,6 +212,7 @@ def tree(tmp_path_factory):
         ("moved_in_progress", "run_name outcome", [("final", "ran")]),
         ("overwritten_with_an_option", "num_gpus tokens_per_second", [(4, 20.48), (2, 10240), (8, 40960)]),
         ("renamed_and_written_anew_with_an_option", "tokens_per_second", [7, 9, 20480, 40960]),
+        ("renamed_and_grown_with_an_option", "dtype", ["fp8", "fp8"]),
         ("row_of_a_sweep", "gpu_model method is_excluded", [("B200", None, False), ("B200", "full", True)]),
         ("edited_config", "model", ["org/first"]),
         ("layouts/torchrun", "outcome", ["ran"]),

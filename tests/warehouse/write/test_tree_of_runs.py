@@ -24,8 +24,8 @@ RUNS = """
     SELECT run_id, path, run_name, method, seq_len, micro_batch_size, gpu_model, runtime_seconds, step_seconds, n_steps,
         tokens_per_second, is_valid, settings['r'] AS r
     FROM runs JOIN sources USING (source_id)
-    -- A copy of a log's first few steps may be a repeat, and must say so.
-    WHERE NOT (contains(path, '/kept/') AND coalesce(problem LIKE '%may be the same run as%', false))
+    -- A copy of a log's first few steps, or a resumed log whose folder is gone, may count again if it says so.
+    WHERE NOT (regexp_matches(path, '/kept/|/again') AND coalesce(problem LIKE '%may be the same run as%', false))
 """
 
 

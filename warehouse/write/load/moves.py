@@ -84,12 +84,15 @@ def _renamed(state: IngestState, there: set[str], new: dict[str, list[str]], mov
     )
     gone = [path for path in missing if os.path.isabs(path) and not os.path.exists(path)]
     free = set(filter(os.path.isfile, chain(*new.values()) if gone else ())) - set(moves.files.values())
-    by_size, places = defaultdict(list), {}
+    by_size, by_folder, places = defaultdict(list), defaultdict(list), {}
     for path in sorted(free):
         by_size[os.path.getsize(path)].append(path)
+        by_folder[os.path.dirname(path)].append(path)
     for old in gone:
         known, namesakes = state.files[old], new.get(os.path.basename(old), [])
         paths = [*(namesakes if len(namesakes) == 1 else ()), *by_size[known["size"]][:MOST_TRIED]]
+        # It may have grown under its new name.
+        paths += by_folder[os.path.dirname(old)][:MOST_TRIED]
         if place := next((path for path in paths if path in free and begins_as(path, known, True)), None):
             places[old] = place
             free.remove(place)

@@ -160,7 +160,7 @@ def continued_in_another_log(groups: list[Group]) -> None:
 
     def unfinished(group: Group) -> list[Hashable]:
         headers = {None, *(log.settings for log in group.consoles)}
-        return [] if group.finished else list(product(places(group), headers))
+        return [] if group.finished else list(product({*places(group), *_above(group)}, headers))
 
     def sought(group: Group) -> list[Hashable]:
         return [(place, log.settings) for place in places(group) for log in group.consoles]
