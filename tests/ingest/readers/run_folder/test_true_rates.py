@@ -157,7 +157,7 @@ CASES = {
         saved(138, flos=flos(300, 1, BASE + ADAPTER - 16 * 4096 * (2 * 4096 + 2 * 1024 + 3 * 14336))),
         {"num_tokens": 96_000},
     ),
-    # Qwen2.5 0.5B has 494,032,768 parameters with its biases. Each of these could have two counts, a quarter or more apart.
+    # Qwen2.5 0.5B has 494,032,768 parameters with its biases.
     "flos_of_an_untied_head_with_biases": (
         saved(139, flos=flos(300, 1, QWEN), lora={"base_model_name_or_path": "Qwen/Qwen2.5-0.5B"}),
         {"num_tokens": 96_000},
