@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -12,6 +11,7 @@ from ingest.errors import SourceError
 from ingest.files.bucket import Bucket, Object, at_once
 from ingest.files.foreign import foreign_by_name
 from ingest.files.own_output import MARKER
+from ingest.files.replacing import replacing
 from ingest.options import FILE_NAME
 
 
@@ -66,7 +66,8 @@ def _bring_up_to_date(bucket: Bucket, wanted: dict[str, Object], root: Path, rec
     copied: dict[str, list[object]] = {}
     with suppress(OSError, ValueError):
         copied = dict(json.loads(record.read_bytes()))
-    for path in sorted(root.rglob("*"), reverse=True):
+    # A hidden file may be the download of another process.
+    for path in sorted(root.rglob("[!.]*"), reverse=True):
         if path.is_dir() and not any(path.iterdir()):
             path.rmdir()
         elif path.is_file() and str(path.relative_to(root)) not in wanted:
@@ -79,17 +80,13 @@ def _bring_up_to_date(bucket: Bucket, wanted: dict[str, Object], root: Path, rec
 
     def fetch(name: str) -> None:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        pending = record.with_name(f".{os.urandom(8).hex()}")
-        try:
+        with replacing(root / name) as pending:
             if foreign_by_name(str(root / name)) and not name.endswith(FILE_NAME):
                 pending.touch()
             elif not bucket.download(name, pending):
                 return  # It was deleted since it was listed.
             os.utime(pending, (wanted[name].written_at,) * 2)
-            shutil.move(pending, root / name)
-            copied[name] = state(name)
-        finally:
-            pending.unlink(missing_ok=True)
+        copied[name] = state(name)
 
     try:
         at_once(fetch, [name for name in wanted if copied.get(name) != state(name)])

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 
+from ingest.files.replacing import replacing
 from ingest.vocabulary.recording import RECORD, Recording, of_task
 
 _MOST_WAITING_BYTES = 32 << 20
@@ -25,9 +26,8 @@ def read_record(path: Path) -> Recording | None:
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    pending = path.with_name(f".{path.name}.new")
-    pending.write_bytes(data)
-    os.replace(pending, path)
+    with replacing(path, is_only_writer=True) as pending:
+        pending.write_bytes(data)
 
 
 def make_parent(out: Path) -> None:
@@ -75,9 +75,9 @@ class FolderWriter:
     def replace(self, name: str, data: bytes) -> None:
         self._queue.put((name, data, False))
 
-    def flush(self, seconds: float = _CLOSING_SECONDS) -> None:
+    def flush(self) -> None:
         self._queue.put(done := threading.Event())
-        done.wait(seconds)
+        done.wait(_CLOSING_SECONDS)
 
     def close(self, record: bytes) -> None:
         self.replace(_RESERVE, b"")

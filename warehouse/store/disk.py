@@ -4,10 +4,10 @@ import hashlib
 import os
 import shutil
 import stat
-from contextlib import suppress
 from pathlib import Path
 
 from ingest.errors import TunehouseError
+from ingest.files.replacing import replacing
 
 
 def make_folder(path: Path) -> None:
@@ -46,10 +46,8 @@ def sync(path: Path) -> None:
 
 def replace(path: Path, data: bytes) -> None:
     """Give a file new content in one step. The caller holds the writer's lock."""
-    pending = path.with_name(f".{path.name}.new")
-    remove(pending)
-    write(pending, data)
-    os.replace(pending, path)
+    with replacing(path, is_only_writer=True) as pending:
+        write(pending, data)
 
 
 def write_output(path: Path, data: bytes) -> None:
@@ -57,26 +55,19 @@ def write_output(path: Path, data: bytes) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(data)
         return
-    real = path.resolve()
-    pending = real.with_name(f".{real.name}.{os.getpid()}.new")
     try:
-        write(pending, data)
-        if real.exists():
-            shutil.copymode(real, pending)
-        os.replace(pending, real)
+        with replacing(path.resolve()) as pending:
+            write(pending, data)
+            if path.exists():
+                shutil.copymode(path, pending)
     except OSError as error:
         raise TunehouseError(f"{path} was not written: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            pending.unlink()
 
 
 def link(path: Path, target: str) -> None:
     """Point a symbolic link elsewhere in one step. The caller holds the writer's lock."""
-    pending = path.with_name(f".{path.name}.new")
-    remove(pending)
-    os.symlink(target, pending)
-    os.replace(pending, path)
+    with replacing(path, is_only_writer=True) as pending:
+        os.symlink(target, pending)
 
 
 def remove(path: Path) -> None:

@@ -4,12 +4,13 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ingest.errors import TunehouseError
 from ingest.files.bucket import Bucket, BucketError, Object, at_once
+from ingest.files.replacing import replacing
 from warehouse.store import disk
 from warehouse.store.snapshot import MANIFEST, REFUSED, SNAPSHOTS, Snapshot, as_of, history, read_manifest
 
@@ -56,7 +57,8 @@ class Mirror:
             snapshot = self.snapshot_of(data)
             self.fetch(snapshot)
             if not (self.root / MANIFEST).exists() or (self.root / MANIFEST).read_bytes() != data:
-                self.place(self.root / MANIFEST, lambda pending: bool(pending.write_bytes(data)))
+                with replacing(self.root / MANIFEST) as pending:
+                    pending.write_bytes(data)
                 self._forget_all_but(snapshot)
         return snapshot
 
@@ -95,15 +97,10 @@ class Mirror:
         """Copy each file of a snapshot that is missing here, or was changed here."""
 
         def fetch_file(name: str) -> None:
-            def download(pending: Path) -> bool:
-                if not self.bucket.download(name, pending) or checksums.get(name) not in (
-                    None,
-                    disk.checksum(pending),
-                ):
+            with placing(self.root / name, marks[name]) as pending:
+                is_there = self.bucket.download(name, pending)
+                if not is_there or checksums.get(name) not in (None, disk.checksum(pending)):
                     raise TunehouseError(f"{self.address}/{name} is missing or damaged. Run: tunehouse check")
-                return True
-
-            self.place(self.root / name, download, marks[name])
 
         checksums = {file.path: file.sha256 for files in snapshot.tables.values() for file in files}
         marks = {name: mark_of(snapshot, name) for name in self.names_in(snapshot)}
@@ -130,19 +127,8 @@ class Mirror:
         if listed is None:
             disk.remove(path)
         elif not _has_mark(path, repr(listed)):
-            self.place(path, lambda pending: self.bucket.download(name, pending), repr(listed))
-
-    def place(self, path: Path, write: Callable[[Path], bool], mark: str | None = None) -> None:
-        """Give a file its content in one step. `mark` says what it is a copy of."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pending = path.with_name(f".{os.urandom(8).hex()}.new")
-        try:
-            if write(pending):
-                if mark:
-                    os.utime(pending, (_time_of(mark, pending.stat().st_size),) * 2)
-                os.replace(pending, path)
-        finally:
-            disk.remove(pending)
+            with placing(path, repr(listed)) as pending:
+                self.bucket.download(name, pending)
 
     def _forget_all_but(self, snapshot: Snapshot) -> None:
         needed = {self.root / name for name in snapshot.files()}
@@ -151,6 +137,16 @@ class Mirror:
                 if path not in needed and path.stat().st_ctime < time.time() - _SPARE_SECONDS:
                     path.unlink()
                     path.parent.rmdir()
+
+
+@contextmanager
+def placing(path: Path, mark: str) -> Iterator[Path]:
+    """As `replacing`, for a copy. `mark` says what it is a copy of."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as pending:
+        yield pending
+        if pending.exists():
+            os.utime(pending, (_time_of(mark, pending.stat().st_size),) * 2)
 
 
 def mark_of(snapshot: Snapshot, name: str) -> str:

@@ -20,7 +20,7 @@ from ingest.errors import TunehouseError
 from ingest.files.bucket import BucketError, Version, at_once
 from ingest.files.own_output import MARKER
 from warehouse.store.cleanup import KEPT_SNAPSHOTS, expired
-from warehouse.store.remote.mirror import EARLIER_MANIFEST, SIDE_FILES, Mirror, mark_of
+from warehouse.store.remote.mirror import EARLIER_MANIFEST, SIDE_FILES, Mirror, mark_of, placing
 from warehouse.store.snapshot import FORMAT, MANIFEST, SNAPSHOTS, Snapshot, current, folder_of, history
 
 _T = TypeVar("_T")
@@ -138,8 +138,8 @@ def _publish(
             return False
     with suppress(BucketError, OSError):
         for name, uploaded in names.items():
-            copy = lambda pending, name=name: bool(shutil.move(folder / name, pending))  # noqa: E731
-            mirror.place(mirror.root / uploaded, copy, mark_of(snapshot, uploaded))
+            with placing(mirror.root / uploaded, mark_of(snapshot, uploaded)) as pending:
+                shutil.move(folder / name, pending)
         bucket.delete(old_manifests)
         bucket.delete(unneeded)
     return True
