@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# The exit status of work that was done, but not all of it well.
+NEEDS_ATTENTION = 3
 UNKNOWN_LOGS = "logs of an unknown trainer"
 UNCLEAR_TABLES = "tables that may hold results"
 # The kinds of skipped file that a summary names.

@@ -54,7 +54,7 @@ class Options:
             if isinstance(value, Mapping) != (key in _TABLES):
                 raise UsageError(f'{origin}"{key}" has the wrong form; see docs/ingest.md for an example.')
             if isinstance(value, Mapping):
-                values[key] = {str(name): _text(given_value) for name, given_value in value.items()}
+                values[key] = {str(name): as_text(given_value) for name, given_value in value.items()}
             else:
                 values[key] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         options = cls(**values)
@@ -101,5 +101,6 @@ class Options:
 NO_OPTIONS = Options()
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
+    """A value that was given in Python or TOML, as it would be typed."""
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from warehouse.ask.answers import Answer
     from warehouse.dialects.export import Export
     from warehouse.engine.session import Params, Session
-    from warehouse.record.measure import Measurement
+    from warehouse.record.sweep import Measurement
     from warehouse.report import Report
     from warehouse.report.gate import GateResult
     from warehouse.store.remote.mirror import Mirror
@@ -191,7 +191,7 @@ class Warehouse:
 
         if repair:
             return self.change(lambda root: checking.repair(root, self.notify), as_stored=True)
-        if self.mirror and self.as_of is None:
+        if self.as_of is None:
             return self.change(lambda root: checking.check(snapshots.current(root)), as_stored=True)
         return checking.check(self.snapshot())
 

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from warehouse.engine.session import Relation
 
 Command = Callable[..., None]
-NEEDS_ATTENTION = 3
 # A screen shows at least so many rows, and leaves as many lines to the header and the notes.
 _FEWEST_ROWS = 12
 _WAREHOUSE_OPTIONS = ("as_of", "queries", "engine", "spark_address")

@@ -3,23 +3,22 @@
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from ingest.errors import TunehouseError, UsageError
+from ingest.errors import NEEDS_ATTENTION, TunehouseError, UsageError
+from ingest.options import as_text
 from ingest.vocabulary.recording import PLACEHOLDER, Recording
 from warehouse.record.facts.tasks import Task
 from warehouse.record.one_run import Limits, Recorded, record_run
 from warehouse.record.secrets import Secrets
-from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Sweep, Trial
+from warehouse.record.sweep import OUT_OF_MEMORY, RAN, SKIPPED, Measurement, Sweep, Trial
 from warehouse.record.variants import MOST_RUNS, variants_of
 
 if TYPE_CHECKING:
     from warehouse.engine.session import Session
     from warehouse.write.load.result import IngestResult
-
-NEEDS_ATTENTION = 3
 
 
 class Store(Protocol):
@@ -51,34 +50,9 @@ class RunRequest:
         return bool(self.grid or self.file or self.repeat)
 
 
-@dataclass
-class Measurement:
-    """What `run` did."""
-
-    # That of the command for a single run. For a sweep, 0 if every variant ran or did not fit, and else 3.
-    exit_status: int = 0
-    folders: list[Path] = field(default_factory=list)
-    # One for each variant, the fastest first.
-    ranking: list[dict[str, Any]] = field(default_factory=list)
-    # The varied values of the fastest.
-    winner: dict[str, str] | None = None
-    # The names of a run of the fastest variant and of the next, for `diff`.
-    best_runs: list[str] = field(default_factory=list)
-    # Whether the lead of the fastest is `beyond the noise` or `within the noise`; None if that is not known.
-    noise: str | None = None
-    notes: list[str] = field(default_factory=list)
-    # Of a dry run: those that would be run.
-    commands: list[list[str]] = field(default_factory=list)
-    is_ingested: bool = False
-
-
-def _text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 def measure(store: Store, request: RunRequest) -> Measurement:
-    fixed = {key: _text(value) for key, value in request.fixed.items()}
-    grid = {key: [_text(value) for value in values] for key, values in request.grid.items()}
+    fixed = {key: as_text(value) for key, value in request.fixed.items()}
+    grid = {key: [as_text(value) for value in values] for key, values in request.grid.items()}
     variants = variants_of(request.command, request.name, fixed, grid, request.file)
     if request.repeat is not None and not 1 <= request.repeat * len(variants) <= MOST_RUNS:
         raise UsageError(f"--repeat must be at least 1, and give at most {MOST_RUNS:,} runs.")
@@ -157,17 +131,11 @@ def _load(store: Store, paths: list[Path], trials: list[Trial], done: Measuremen
         result = store.ingest(*paths)
         done.notes += result.problem_lines()
         with store.session() as session:
-            ranking = rank(session, trials)
+            rank(session, trials, done)
     except Exception as error:
         if not isinstance(error, TunehouseError | OSError) and os.environ.get("TUNEHOUSE_DEBUG"):
             raise
         where = os.path.commonpath(done.folders)
         store.notify(f"{error}\nNothing is lost. Load the record later with: tunehouse ingest {where}")
         return False
-    done.ranking, done.best_runs, done.noise = ranking.rows, ranking.best_runs, ranking.noise
-    done.notes += ranking.notes
-    if ranking.best_runs:
-        done.winner = next(
-            t.variant.varied for t in trials if t.variant.varied.items() <= ranking.rows[0].items()
-        )
     return True

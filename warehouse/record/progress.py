@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from warehouse.record.process.asking import output_of
+
 _READER = (sys.executable, "-P", "-m", "warehouse.record.read_console")
 # It shares the machine with the training.
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1"}
@@ -24,16 +26,9 @@ class Progress:
 
 
 def progress_of(console: Path) -> Progress:
-    with suppress(OSError, ValueError, subprocess.SubprocessError):
-        answer = subprocess.run(
-            [*_READER, "once", console],
-            env=os.environ | _ONE_THREAD,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=120,
-            check=True,
-        )
-        return Progress(**json.loads(answer.stdout))
+    with suppress(ValueError):
+        if answer := output_of(*_READER, "once", console, timeout=120, env=os.environ | _ONE_THREAD):
+            return Progress(**json.loads(answer))
     return Progress()
 
 

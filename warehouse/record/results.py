@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,8 +13,7 @@ from ingest.vocabulary.config_keys import whole_number
 from ingest.vocabulary.headers import meaning
 from warehouse.ask.answers import ask
 from warehouse.engine.session import Session
-from warehouse.record.one_run import Recorded
-from warehouse.record.sweep import RAN, Trial
+from warehouse.record.sweep import RAN, Measurement, Trial
 from warehouse.store.lock import writer_lock
 
 Row = dict[str, Any]
@@ -29,17 +28,6 @@ _RUNS = f"""
     WHERE list_contains($folders, folder)
     ORDER BY run_name, run_id
 """
-
-
-@dataclass
-class Ranking:
-    # One for each variant, the fastest first.
-    rows: list[Row] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    # The names of a run of the fastest variant and of the next.
-    best_runs: list[str] = field(default_factory=list)
-    # What `diff` says of the gap between those two.
-    noise: str | None = None
 
 
 def require_free(warehouse: Path, notify: Callable[[str], None]) -> None:
@@ -58,62 +46,49 @@ def require_free(warehouse: Path, notify: Callable[[str], None]) -> None:
             time.sleep(0.2)
 
 
-def rank(session: Session, trials: Sequence[Trial]) -> Ranking:
-    folders = {id(trial): [_real(run) for run in trial.runs if run.folder] for trial in trials}
+def rank(session: Session, trials: Sequence[Trial], done: Measurement) -> None:
+    """Give `done` its ranking, its winner and the notes on them."""
+    folders = {trial: [os.path.realpath(run.folder) for run in trial.runs if run.folder] for trial in trials}
     found = session.select(_RUNS, {"folders": [each for own in folders.values() for each in own] or [""]})
     runs = [dict(zip(found.columns, values, strict=True)) for values in found.fetchall()]
-    own = {id(trial): [run for run in runs if run["folder"] in folders[id(trial)]] for trial in trials}
-    timed = [run for trial in trials if trial.outcome == RAN for run in own[id(trial)] if _has_figure(run)]
+    own = {trial: [run for run in runs if run["folder"] in folders[trial]] for trial in trials}
+    timed = [run for trial in trials if trial.outcome == RAN for run in own[trial] if _has_figure(run)]
     speed, notes = _measure(timed, trials)
-    speeds = {
-        id(trial): [speed(run) for run in own[id(trial)] if run in timed] if speed else [] for trial in trials
-    }
-    ranked = sorted(trials, key=lambda trial: (trial.outcome != RAN, -median(speeds[id(trial)] or [0])))
-    best = median(speeds[id(ranked[0])] or [0])
-    ranking = Ranking(
-        notes=notes * (sum(trial.outcome == RAN for trial in trials) > 1) + _missing(runs, timed)
-    )
+    speeds = {trial: [(speed(run), run) for run in own[trial] if speed and run in timed] for trial in trials}
+    usual = {trial: median([value for value, _ in speeds[trial]] or [0]) for trial in trials}
+    ranked = sorted(trials, key=lambda trial: (trial.outcome != RAN, -usual[trial]))
+    done.notes += notes * (sum(trial.outcome == RAN for trial in trials) > 1) + _missing(runs, timed)
+    best = []
     for trial in ranked:
-        mine, values = own[id(trial)] if trial.outcome == RAN else [], speeds[id(trial)]
-        if values and len(ranking.best_runs) < 2:
-            ranking.best_runs.append(min(mine, key=lambda run: _distance(run, speed, values))["run_name"])
-        ranking.rows.append(
+        mine, values = own[trial] if trial.outcome == RAN else [], [value for value, _ in speeds[trial]]
+        if values and len(best) < 2:
+            best.append(min(speeds[trial], key=lambda pair: abs(pair[0] - usual[trial]))[1])
+        done.ranking.append(
             {
                 **(trial.variant.varied or {"name": trial.variant.name}),
                 "outcome": trial.outcome,
-                "relative_speed": median(values) / best if values else None,
+                "relative_speed": usual[trial] / usual[ranked[0]] if values else None,
                 **{name: _combined(name, mine) for name in _FIGURES},
                 "n_runs": len(trial.runs),
-                "spread_pct": 100 * (max(values) - min(values)) / median(values) if len(values) > 1 else None,
-                "run_name": own[id(trial)][0]["run_name"] if own[id(trial)] else None,
+                "spread_pct": 100 * (max(values) - min(values)) / usual[trial] if len(values) > 1 else None,
+                "run_name": own[trial][0]["run_name"] if own[trial] else None,
                 "cause": trial.cause,
                 "doubt": next(filter(None, (run["doubt"] for run in mine)), None),
             }
         )
-    if len(ids := [run["run_id"] for run in runs if run["run_name"] in ranking.best_runs]) == 2:
+    done.winner = ranked[0].variant.varied if best else None
+    done.best_runs = [run["run_name"] for run in best]
+    if len(set(ids := [run["run_id"] for run in best])) == 2:
         rows = ask(session, "diff", dict(zip("ab", ids, strict=True)), with_notes=False).rows
         remarks = (remark or "" for (remark,) in rows.project("remark").fetchall())
-        ranking.noise = next((remark for remark in remarks if " the noise of " in remark), None)
-        named = session.select(
-            "SELECT count(*) FROM runs WHERE list_contains($names, run_name)", {"names": ranking.best_runs}
-        )
-        if named.fetchall()[0][0] > 2:
-            ranking.best_runs = [
-                next(run["run_id"] for run in runs if run["run_name"] == name) for name in ranking.best_runs
-            ]
-    return ranking
-
-
-def _real(run: Recorded) -> str:
-    return os.path.realpath(run.folder or "")
+        done.noise = next((remark for remark in remarks if " the noise of " in remark), None)
+        named = session.select("FROM runs WHERE list_contains($names, run_name)", {"names": done.best_runs})
+        if len(named) > 2:
+            done.best_runs = ids
 
 
 def _has_figure(run: Row) -> bool:
     return any(run[name] for name in _FIGURES[:3])
-
-
-def _distance(run: Row, speed: Callable[[Row], float] | None, values: list[float]) -> float:
-    return abs(speed(run) - median(values)) if speed and _has_figure(run) else float("inf")
 
 
 def _combined(name: str, runs: list[Row]) -> float | None:
@@ -148,14 +123,9 @@ def _measure(runs: list[Row], trials: Sequence[Trial]) -> tuple[Callable[[Row], 
     if "grad_accum" in columns and batch != "global_batch_size":
         return None, ["The batch is not known, so the variants are not ranked. Give --set micro_batch_size=N"]
 
-    def speed(run: Row) -> float:
-        work = 1.0
-        for name in sizes:
-            work *= run[name]
-        return float(work / run["step_seconds"])
-
     formula = f"{' × '.join(sizes) or '1'} ÷ step_seconds"
-    return speed, [f"Ranked by {formula}, which takes all else in a step to be the same work."]
+    note = f"Ranked by {formula}, which takes all else in a step to be the same work."
+    return lambda run: prod(run[name] for name in sizes) / run["step_seconds"], [note]
 
 
 def _missing(runs: list[Row], timed: list[Row]) -> list[str]:
@@ -169,11 +139,9 @@ def _missing(runs: list[Row], timed: list[Row]) -> list[str]:
         if run["tokens_per_second"] is None:
             names = ["seq_len"] if run["seq_len"] is None else []
             if run["samples_per_second"] is None:
-                names += [name for name in ("num_gpus", "micro_batch_size") if run[name] is None] + [
-                    "grad_accum"
-                ]
+                names += [name for name in ("num_gpus", "micro_batch_size") if run[name] is None]
+                names.append("grad_accum")
             wanted |= dict.fromkeys(names, "N")
     flags = " ".join(f"--set {name}={value}" for name, value in wanted.items())
-    return [f"Some facts are unknown. Give them to `run`, or to an ingest of these folders: {flags}"] * bool(
-        wanted
-    )
+    note = f"Some facts are unknown. Give them to `run`, or to an ingest of these folders: {flags}"
+    return [note] if wanted else []

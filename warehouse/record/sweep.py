@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ingest.errors import TunehouseError
 from ingest.vocabulary.recording import RECORD, Recording, of_task
@@ -24,7 +25,7 @@ RAN, OUT_OF_MEMORY, FAILED, SKIPPED, NOT_RUN = "ran", "out of memory", "failed",
 _TUNING_VARIABLES = ("NCCL_", "PYTORCH_", "TORCH_", "OMP_NUM", "XLA_", "NVTE_", "FI_", "HSA_", "CUDA_DEVICE_")
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     """A variant, and the runs of it so far."""
 
@@ -45,6 +46,27 @@ class Trial:
         if self.skipped_for:
             return f"it needs more memory than {self.skipped_for.label}"
         return next((cause_of(run.record) for run in self.runs if outcome_of(run.record) == FAILED), None)
+
+
+@dataclass
+class Measurement:
+    """What `run` did."""
+
+    # That of the command for a single run. For a sweep, 0 if every variant ran or did not fit, and else 3.
+    exit_status: int = 0
+    folders: list[Path] = field(default_factory=list)
+    # One for each variant, the fastest first.
+    ranking: list[dict[str, Any]] = field(default_factory=list)
+    # The varied values of the fastest.
+    winner: dict[str, str] | None = None
+    # The names of a run of the fastest variant and of the next, for `diff`.
+    best_runs: list[str] = field(default_factory=list)
+    # Whether the lead of the fastest is `beyond the noise` or `within the noise`; None if that is not known.
+    noise: str | None = None
+    notes: list[str] = field(default_factory=list)
+    # Of a dry run: those that would be run.
+    commands: list[list[str]] = field(default_factory=list)
+    is_ingested: bool = False
 
 
 def outcome_of(record: Recording) -> str:

@@ -50,21 +50,19 @@ def as_json(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     return "[\n" + ",\n".join(objects) + "\n]\n" if rows else "[]\n"
 
 
-def _csv_cell(value: Any, for_spreadsheets: bool) -> Any:
+def _csv_cell(value: Any) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if for_spreadsheets and _FORMULA.match(value) else value
+        return f"'{value}" if _FORMULA.match(value) else value
     return json.dumps(_plain(value), ensure_ascii=False) if isinstance(value, _AS_JSON) else value
 
 
-def as_csv(columns: Sequence[str], rows: Sequence[Sequence[Any]], for_spreadsheets: bool = True) -> str:
+def as_csv(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     lines: list[str] = []
     # Python 3.11 quotes a carriage return only if the line ending has one, so that is taken off afterwards.
     writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
-    writer.writerow(_csv_cell(name, for_spreadsheets) for name in columns)
+    writer.writerow(map(_csv_cell, columns))
     cells = (
-        values
-        if set(map(type, values)) <= {int, float, type(None)}
-        else mapped(lambda value: _csv_cell(value, for_spreadsheets), values)
+        values if set(map(type, values)) <= {int, float, type(None)} else mapped(_csv_cell, values)
         for values in zip(*rows, strict=True)
     )
     writer.writerows(zip(*cells, strict=True))

@@ -116,7 +116,7 @@ def distinct_headers(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(seen)
 
 
-def count_known(names: Iterable[str], mapped: Iterable[str] = ()) -> int:
+def count_known(names: Iterable[str], mapped: Iterable[str]) -> int:
     """How many different headers name a column of some table, or are mapped by the user."""
     keys = {header_key(name) for name in mapped}
     return sum(

@@ -17,7 +17,7 @@ from ingest.vocabulary.headers import header_key, map_key
 from ingest.vocabulary.units import UNITS
 from ingest.vocabulary.wordings import RATES, quantity_of
 
-_GPUS_PER_NODE = 8
+GPUS_PER_NODE = 8
 # Cheap tests that pass every compound cell, so that Python sees few others.
 _MAY_HOLD_MORE = {"model": r"[ (]", "num_gpus": r"[^\d.,\s]"}
 
@@ -107,7 +107,7 @@ def with_facts(sheet: Sheet, plan: ColumnPlan, facts: list[pl.Series]) -> Sheet:
         if values.name == "num_gpus" and (nodes := plan.headers.get("num_nodes")):
             # Beside several nodes, `8x H100` may describe one of them.
             several, count = (column.cast(pl.Float64, strict=False) for column in (cells[nodes], values))
-            values = values.set(((several > 1) & (count <= _GPUS_PER_NODE)).fill_null(False), None)
+            values = values.set(((several > 1) & (count <= GPUS_PER_NODE)).fill_null(False), None)
         if values.name == QUALIFIER and header in cells.columns:
             both = pl.concat_str(pl.col(header), values, separator=", ", ignore_nulls=True)
             values = cells.select(both.replace("", None)).to_series()

@@ -4,8 +4,9 @@ import sys
 
 import click
 
+from ingest.errors import NEEDS_ATTENTION
 from warehouse.api import Warehouse
-from warehouse.cli.common import NEEDS_ATTENTION, pairs, reading, tell, width, with_engine
+from warehouse.cli.common import pairs, reading, tell, width, with_engine
 
 
 @click.command()

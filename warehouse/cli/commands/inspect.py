@@ -5,8 +5,9 @@ import sys
 
 import click
 
+from ingest.errors import NEEDS_ATTENTION
 from warehouse.api import Warehouse
-from warehouse.cli.common import NEEDS_ATTENTION, reading, tell, width, with_warehouse
+from warehouse.cli.common import reading, tell, width, with_warehouse
 from warehouse.write.load.result import shown
 
 _NEVER_WRITTEN = "The warehouse has never been written."

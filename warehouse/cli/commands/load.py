@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from ingest.errors import NEEDS_ATTENTION
 from warehouse.api import Warehouse
-from warehouse.cli.common import NEEDS_ATTENTION, pairs, program, tell, with_warehouse
+from warehouse.cli.common import pairs, program, tell, with_warehouse
 
 _LONG_WORK_BYTES = 8 << 20
 

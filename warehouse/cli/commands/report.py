@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ingest.errors import NEEDS_ATTENTION
 from warehouse.api import Warehouse
-from warehouse.cli.common import NEEDS_ATTENTION, reading, tell, with_engine
+from warehouse.cli.common import reading, tell, with_engine
 from warehouse.text.counting import counted
 
 if TYPE_CHECKING:

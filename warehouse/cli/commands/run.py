@@ -13,7 +13,7 @@ from warehouse.api import Warehouse
 from warehouse.cli.common import pairs, program, tell, width, with_warehouse
 
 if TYPE_CHECKING:
-    from warehouse.record.measure import Measurement
+    from warehouse.record.sweep import Measurement
 
 _PROSE = ("cause", "doubt")
 

@@ -3,11 +3,12 @@
 import hashlib
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from warehouse.record.process.asking import output_of
 
 _SCRIPTS = (".py", ".sh")
 _SOURCES = (*_SCRIPTS, ".yaml", ".yml", ".toml")
@@ -40,15 +41,8 @@ def _git(command: Sequence[str], *arguments: str) -> bytes | None:
     """In the repository of the script, else in that of the current folder."""
     script = script_of(command)
     for folder in dict.fromkeys([script.parent if script else Path(), Path()]):
-        with suppress(OSError, subprocess.SubprocessError):
-            return subprocess.run(
-                ["git", "--no-optional-locks", *arguments],
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=30,
-                check=True,
-            ).stdout
+        if (printed := output_of("git", "--no-optional-locks", *arguments, cwd=folder)) is not None:
+            return printed
     return None
 
 

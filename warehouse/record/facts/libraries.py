@@ -4,10 +4,10 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
+from warehouse.record.process.asking import output_of
 from warehouse.record.process.tree import MARKER
 
 _LIBRARIES = (
@@ -47,21 +47,8 @@ def _is_python(path: str) -> bool:
 
 
 def versions_in(python: str | None, environment: Mapping[str, str]) -> dict[str, str]:
-    with suppress(OSError, ValueError, IndexError, subprocess.SubprocessError):
-        if python:
-            printed = subprocess.run(
-                [python, "-c", _PROBE, *_LIBRARIES.split()],
-                env={
-                    name: value
-                    for name, value in environment.items()
-                    if name not in ("PYTHONSAFEPATH", MARKER)
-                },
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=30,
-                check=True,
-            ).stdout
-            return {
-                name: version for name, version in json.loads(printed.splitlines()[-1]).items() if version
-            }
+    plain = {name: value for name, value in environment.items() if name not in ("PYTHONSAFEPATH", MARKER)}
+    with suppress(ValueError):
+        if python and (printed := output_of(python, "-c", _PROBE, *_LIBRARIES.split(), env=plain)):
+            return {name: text for name, text in json.loads(printed.splitlines()[-1]).items() if text}
     return {}

@@ -54,7 +54,7 @@ class Stream:
         """A reader that does not keep up holds back the command, as it would without the recorder."""
         return self.is_open and len(self.unsent) < _CHUNK_BYTES
 
-    def pass_on(self, data: bytes = b"") -> None:
+    def pass_on(self, data: bytes) -> None:
         """As much as the reader takes without a wait. If it has gone, that is no reason to end the command."""
         self.unsent += data
         try:

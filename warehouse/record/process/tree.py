@@ -49,13 +49,10 @@ class ProcessTree:
         with suppress(OSError):
             os.killpg(self.leader, number)
 
-    def signal_all(self, number: int) -> bool:
-        """Whether there was any process to send it to."""
-        members = self.members()
-        for process in members:
+    def signal_all(self, number: int) -> None:
+        for process in self.members():
             with suppress(psutil.Error):
                 process.send_signal(number)
-        return bool(members)
 
     def end(self) -> None:
         self.signal_all(signal.SIGTERM)

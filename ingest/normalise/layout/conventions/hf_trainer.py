@@ -5,12 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from ingest.normalise.layout.conventions.convention import Context, Convention
-from ingest.schema.runs import RESULTS
 from ingest.vocabulary.headers import header_key
+from ingest.vocabulary.wordings import RATES
 
 _PEFT = {header_key(name) for name in ("peft_method", "peft_type")}
 _ITS_HEADERS = _PEFT | {header_key(name) for name in ("train_samples_per_second", "bf16", "fp16")}
-_RATES = RESULTS[:4]
 
 
 def _with_method(rows: pl.DataFrame, context: Context) -> pl.DataFrame:
@@ -20,7 +19,7 @@ def _with_method(rows: pl.DataFrame, context: Context) -> pl.DataFrame:
 
 
 def _completed(rows: pl.DataFrame, context: Context) -> pl.DataFrame:
-    if "trainer_samples_per_second" in rows.columns and set(_RATES).isdisjoint(rows.columns):
+    if "trainer_samples_per_second" in rows.columns and set(RATES).isdisjoint(rows.columns):
         rows = rows.with_columns(samples_per_second="trainer_samples_per_second")
     if "dtype" not in rows.columns and "settings" in rows.columns:
         rows = rows.with_columns(dtype=pl.col("settings").str.extract(r'"(bf16|fp16)":"(?:true|1)"'))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ingest.normalise.cells.compound import BRACKETED, QUALIFIER, REMARK, REST
 from ingest.normalise.cells.parsing import clean_text
+from ingest.normalise.layout.reshape import GPUS_PER_NODE
 from ingest.normalise.layout.wide import VARIANT
 from ingest.readers.tables.markdown.headers import Headers
 from ingest.readers.tables.markdown.layouts import Record
@@ -17,7 +18,6 @@ _NUMBER = re.compile(r"(\d[\d,]*(?:\.\d+)?) ?%?")
 _SIZE = re.compile(rf"{SIZE_PATTERN}(?:-[a-z]+)?(?:\s*\([^()]+\))?", re.IGNORECASE)
 # A figure in brackets that is further than this from the first is no second run: a deviation, say.
 _MOST_APART = 3
-_GPUS_PER_NODE = 8
 _DEGREES = {column.name for column in DEGREES}
 
 
@@ -89,7 +89,7 @@ def tidied(record: Record, headers: Headers, given_model: str | None) -> Record:
     by_target = {headers.target(name): name for name in reversed(cells)}
     _name_the_model(cells, facts, by_target.get("model"), given_model)
     nodes, gpus = cells.get(by_target.get("num_nodes", ""), ""), facts.get("num_gpus", "")
-    if nodes.isdecimal() and gpus.isdecimal() and float(nodes) > 1 and float(gpus) <= _GPUS_PER_NODE:
+    if nodes.isdecimal() and gpus.isdecimal() and float(nodes) > 1 and float(gpus) <= GPUS_PER_NODE:
         # Above a row of several nodes, `8x H100` may describe one of them.
         del facts["num_gpus"]
     for column, value in facts.items():

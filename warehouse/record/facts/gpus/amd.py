@@ -3,10 +3,10 @@
 import json
 import re
 import socket
-import subprocess
 from typing import Any
 
 from warehouse.record.facts.gpus.card import Card
+from warehouse.record.process.asking import output_of
 
 # Its megabytes are binary.
 _FACTORS = {"B": 2**-20, "KB": 2**-10, "MB": 1, "GB": 2**10, "W": 1, "%": 1}
@@ -14,18 +14,13 @@ _FACTORS = {"B": 2**-20, "KB": 2**-10, "MB": 1, "GB": 2**10, "W": 1, "%": 1}
 
 def _asked(*arguments: str) -> dict[int, Any]:
     """The answer for each GPU, by its index."""
+    text = (output_of("amd-smi", *arguments, "--json", timeout=20, check=False) or b"").decode(
+        errors="replace"
+    )
     try:
-        text = subprocess.run(
-            ["amd-smi", *arguments, "--json"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=20,
-            check=False,
-        ).stdout
         # A warning may stand before the JSON.
         answer = json.loads(re.sub(r"(?ms)\A.*?^(?=[\[{])", "", text))
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except ValueError:
         return {}
     gpus = answer.get("gpu_data", [answer]) if isinstance(answer, dict) else answer
     return {gpu["gpu"]: gpu for gpu in gpus if isinstance(gpu, dict) and "gpu" in gpu}
