@@ -14,11 +14,13 @@ RATE, DAY = "tokens_per_second", datetime(2026, 4, 15)
 
 
 @pytest.fixture
-def read(load, warehouse):
+def read(parse):
     def read(header, cells, column=None, separator="\t", **options):
         rows = [f"m{number}{separator}{cell}{separator}7" for number, cell in enumerate(cells)]
-        load("\n".join([separator.join(["model", header, "samples_per_second"]), *rows]), **options)
-        found = dict(warehouse.sql(f"SELECT model, {column or header} FROM runs").rows())
+        read.found = parse(
+            "\n".join([separator.join(["model", header, "samples_per_second"]), *rows]), **options
+        )
+        found = dict(read.found.rows(f"model, {column or header}"))
         return [found.get(f"m{number}") for number in range(len(cells))]
 
     return read
@@ -46,8 +48,8 @@ def test_rates(read, cells, expected):
 
 
 @pytest.mark.slow
-def test_an_ambiguous_number_names_the_option_which_then_settles_it(read, warehouse, tmp_path):
-    assert read(RATE, ["4,096"]) == [None]
+def test_an_ambiguous_number_names_the_option_which_then_settles_it(load, warehouse, tmp_path):
+    assert load(f"model\t{RATE}\nm\t4,096").rows_loaded == 0
     assert "--decimal" in one(warehouse, "SELECT reason FROM rejects")
     warehouse.ingest(tmp_path / "file1.csv", decimal=".")
     assert one(warehouse, f"SELECT {RATE}, (SELECT count(*) FROM rejects) FROM runs") == (4096, 0)
@@ -122,8 +124,7 @@ def test_date_options(read):
     ]
 
 
-@pytest.mark.slow
-def test_a_status_gives_the_outcome_and_only_the_reason_that_it_states(read, warehouse):
+def test_a_status_gives_the_outcome_and_only_the_reason_that_it_states(read):
     assert read("status", ["ok", "FAILED", "CUDA OOM", "running", "0"], "is_valid") == [
         True,
         False,
@@ -131,8 +132,7 @@ def test_a_status_gives_the_outcome_and_only_the_reason_that_it_states(read, war
         None,
         None,
     ]
-    reasons = warehouse.sql("SELECT failure_reason FROM runs WHERE NOT is_valid ORDER BY model")
-    assert reasons.to_series().to_list() == [None, "out of memory"]
+    assert read.found.rows("failure_reason") == [None, None, "out of memory"]
 
 
 def test_rows_that_differ_only_in_the_place_of_a_gap_are_distinct():

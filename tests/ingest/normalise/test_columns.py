@@ -21,9 +21,9 @@ def test_unknown_columns_are_kept_and_ingest_says_where(load, warehouse):
     )
 
 
-def test_map_overrides_where_a_column_goes(load, warehouse):
-    load([run(optimizer="adam", seed=1)], map={"optimizer": "extra", "seed": "settings"})
-    assert one(warehouse, "SELECT settings, extra FROM runs") == ({"seed": "1"}, {"optimizer": "adam"})
+def test_map_overrides_where_a_column_goes(parse):
+    found = parse([run(optimizer="adam", seed=1)], map={"optimizer": "extra", "seed": "settings"})
+    assert one(found, "SELECT settings, extra FROM runs") == ({"seed": "1"}, {"optimizer": "adam"})
 
 
 def test_a_bare_throughput_is_never_guessed(load):
@@ -52,9 +52,11 @@ def test_two_columns_for_one_number_are_refused(load):
         load("model,tokens_per_second,tokens_per_second\nm,1,2\n")
 
 
-def test_set_fills_only_what_the_file_lacks(load, warehouse):
-    load([run(dtype="fp16"), run(dtype="")], set={"dtype": "bfloat16", "num_nodes": "2", "fabric": "ib"})
-    assert warehouse.sql("SELECT dtype, num_nodes, settings['fabric'] FROM runs ORDER BY 1").rows() == [
+def test_set_fills_only_what_the_file_lacks(parse):
+    found = parse(
+        [run(dtype="fp16"), run(dtype="")], set={"dtype": "bfloat16", "num_nodes": "2", "fabric": "ib"}
+    )
+    assert found.sql("SELECT dtype, num_nodes, settings['fabric'] FROM runs ORDER BY 1").rows() == [
         ("bf16", 2, "ib"),
         ("fp16", 2, "ib"),
     ]
@@ -108,9 +110,9 @@ def test_new_options_replace_the_earlier_reading(warehouse, tmp_path):
     assert one(warehouse, "SELECT dtype FROM runs") is None
 
 
-def test_a_file_without_a_header(load, warehouse):
-    load("m,8,100\nn,4,50\n", columns="model,num_gpus,tokens_per_second")
-    assert warehouse.sql("SELECT model, source_line FROM runs ORDER BY 1").rows() == [("m", 1), ("n", 2)]
+def test_a_file_without_a_header(parse):
+    found = parse("m,8,100\nn,4,50\n", columns="model,num_gpus,tokens_per_second")
+    assert found.sql("SELECT model, source_line FROM runs ORDER BY 1").rows() == [("m", 1), ("n", 2)]
 
 
 @pytest.mark.slow
@@ -129,9 +131,9 @@ def test_a_throughput_per_gpu_is_never_offered_as_the_jobs(load):
         load("model,gpus,throughput per GPU\nm,8,100\n")
 
 
-def test_a_setting_called_mean_is_no_totals_row(load, warehouse):
-    load("pooling,model,tokens_per_second\nmean,m,1\nsum,m,2\nSum,,3\n")
-    assert one(warehouse, "SELECT count(*), sum(tokens_per_second) FROM runs") == (2, 3)
+def test_a_setting_called_mean_is_no_totals_row(parse):
+    found = parse("pooling,model,tokens_per_second\nmean,m,1\nsum,m,2\nSum,,3\n")
+    assert one(found, "SELECT count(*), sum(tokens_per_second) FROM runs") == (2, 3)
 
 
 @pytest.mark.parametrize(
@@ -146,9 +148,9 @@ def test_a_setting_called_mean_is_no_totals_row(load, warehouse):
         ("step_time_in_min", "1.5", {}, 90, None),
     ],
 )
-def test_a_minimum_is_not_minutes(load, warehouse, headers, cells, options, step, runtime):
-    load(f"model,tokens_per_second,{headers}\nm,10,{cells}\n", **options)
-    assert one(warehouse, "SELECT step_seconds, runtime_seconds FROM runs") == (step, runtime)
+def test_a_minimum_is_not_minutes(parse, headers, cells, options, step, runtime):
+    found = parse(f"model,tokens_per_second,{headers}\nm,10,{cells}\n", **options)
+    assert one(found, "SELECT step_seconds, runtime_seconds FROM runs") == (step, runtime)
 
 
 @pytest.mark.parametrize(
@@ -167,25 +169,25 @@ def test_a_minimum_is_not_minutes(load, warehouse, headers, cells, options, step
         ("Rate (tok/h/GPU)", "tokens_per_second_per_gpu", 1 / 1800),
     ],
 )
-def test_the_unit_of_a_mapped_header_is_converted(load, warehouse, header, column, expected):
-    result = load(f"model,samples_per_second,{header}\nm,1,2\n", map={header: column})
-    assert one(warehouse, f"SELECT {column} FROM runs") == pytest.approx(expected)
-    assert "unconverted" not in " ".join(result.note_lines())
+def test_the_unit_of_a_mapped_header_is_converted(parse, header, column, expected):
+    found = parse(f"model,samples_per_second,{header}\nm,1,2\n", map={header: column})
+    assert one(found, f"SELECT {column} FROM runs") == pytest.approx(expected)
+    assert "unconverted" not in found.said
 
 
 @pytest.mark.parametrize("unit", ["mean", "words/s"])
-def test_an_unknown_unit_of_a_mapped_header_is_pointed_out(load, warehouse, unit):
-    result = load(f"model,Rate ({unit})\nm,2\n", map={f"Rate ({unit})": "tokens_per_second"})
-    assert one(warehouse, "SELECT tokens_per_second FROM runs") == 2
-    assert f'unconverted: "{unit}" is not a known unit' in " ".join(result.note_lines())
+def test_an_unknown_unit_of_a_mapped_header_is_pointed_out(parse, unit):
+    found = parse(f"model,Rate ({unit})\nm,2\n", map={f"Rate ({unit})": "tokens_per_second"})
+    assert one(found, "SELECT tokens_per_second FROM runs") == 2
+    assert f'unconverted: "{unit}" is not a known unit' in found.said
 
 
-def test_an_abbreviated_accumulation_is_no_accuracy(load, warehouse):
-    load([run(grad_acc=4)])
-    assert one(warehouse, "SELECT grad_accum, extra FROM runs") == (4, {})
+def test_an_abbreviated_accumulation_is_no_accuracy(parse):
+    found = parse([run(grad_acc=4)])
+    assert one(found, "SELECT grad_accum, extra FROM runs") == (4, {})
 
 
-def test_a_set_value_is_read_like_a_cell(load, warehouse):
+def test_a_set_value_is_read_like_a_cell(parse):
     given = {
         "runtime_minutes": "5",
         "step_seconds": "2,500",
@@ -193,9 +195,9 @@ def test_a_set_value_is_read_like_a_cell(load, warehouse):
         "fast_kernels": "[true, true]",
         "dtype": "n/a",
     }
-    load([run()], set=given, decimal=",", date_order="dmy", timezone="Europe/Berlin")
+    found = parse([run()], set=given, decimal=",", date_order="dmy", timezone="Europe/Berlin")
     columns = "runtime_seconds, step_seconds, measured_at::TEXT, fast_kernels, dtype"
-    assert one(warehouse, f"SELECT {columns} FROM runs") == (
+    assert one(found, f"SELECT {columns} FROM runs") == (
         300,
         2.5,
         "2026-04-03 10:00:00",
@@ -204,14 +206,14 @@ def test_a_set_value_is_read_like_a_cell(load, warehouse):
     )
 
 
-def test_given_columns_settle_the_separator(load, warehouse):
-    load("m;1,5;100,5\n", columns="model,step_seconds,tokens_per_second")
-    assert one(warehouse, "SELECT step_seconds, tokens_per_second FROM runs") == (1.5, 100.5)
+def test_given_columns_settle_the_separator(parse):
+    found = parse("m;1,5;100,5\n", columns="model,step_seconds,tokens_per_second")
+    assert one(found, "SELECT step_seconds, tokens_per_second FROM runs") == (1.5, 100.5)
 
 
-def test_columns_named_like_those_of_our_export(load, warehouse):
-    load([run(run_id=1, source_id=2, extra="hello")])
-    assert one(warehouse, "SELECT extra FROM runs") == {"run_id": "1", "source_id": "2", "extra": "hello"}
+def test_columns_named_like_those_of_our_export(parse):
+    found = parse([run(run_id=1, source_id=2, extra="hello")])
+    assert one(found, "SELECT extra FROM runs") == {"run_id": "1", "source_id": "2", "extra": "hello"}
 
 
 def test_a_global_throughput_is_the_rate_that_its_unit_names(tmp_path):

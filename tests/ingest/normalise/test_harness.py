@@ -69,21 +69,21 @@ def test_kernels_have_one_spelling(text):
     assert kernel_list(text) == "['True', 'True', 'False']"
 
 
-def test_an_identifier_gives_settings_and_missing_columns(load, warehouse):
+def test_an_identifier_gives_settings_and_missing_columns(parse):
     identifiers = [
         "model_name.m-batch_size.8-number_gpus.2.0-max_steps.-1-distributed_backend.FSDP",
         "number_gpus.2-batch_size.8.0-model_name.m",
         "model_name.m-number_gpus.2-eval_batch_size.8-gradient_accumulation_steps.1-fast_moe.0-r.2.0",
         "model_name.m-number_gpus.16-gradient_accumulation_steps.auto-fast_kernels.[True, True]",
     ]
-    load(
+    found = parse(
         [
             {"identifier": each, "model_name": "m", "batch_size": 8, "dataset_tokens_per_second": rate}
             for rate, each in enumerate(identifiers, 1)
         ]
     )
     columns = "num_gpus, grad_accum, fast_moe, fast_kernels, settings_json"
-    rows = warehouse.sql(f"SELECT {columns} FROM _runs ORDER BY source_line").rows()
+    rows = found.sql(f"SELECT {columns} FROM runs ORDER BY source_line").rows()
     assert [(*row[:-1], json.loads(row[-1])) for row in rows] == [
         (2, 4, None, None, {}),
         (2, 4, None, None, {}),

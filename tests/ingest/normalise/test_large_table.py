@@ -76,13 +76,12 @@ def test_blocks_that_would_differ_in_their_decimal_mark_need_it_named(load, ware
     assert warehouse.sql("SELECT min(tokens_per_second), count(*) FROM runs").rows() == [(1250, 151)]
 
 
-@pytest.mark.slow
-def test_a_point_is_no_decimal_mark_beside_decimal_commas(load, warehouse, monkeypatch):
+def test_a_point_is_no_decimal_mark_beside_decimal_commas(parse, monkeypatch):
     """`num_gpus` stays text because of a word, and its commas must still count for the other columns."""
     monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", 1000)
     rows = ["m,eight,5,2,a word", *(f"m,1,{n + 1},2,r" for n in range(200)), 'm,"8,00",1.234,2,last']
-    load("\n".join([HEADER, *rows]))
-    assert warehouse.sql("SELECT num_gpus, tokens_per_second FROM runs WHERE run_name = 'last'").rows() == [
+    found = parse("\n".join([HEADER, *rows]))
+    assert found.sql("SELECT num_gpus, tokens_per_second FROM runs WHERE run_name = 'last'").rows() == [
         (8, 1234)
     ]
 
@@ -109,9 +108,8 @@ def test_a_file_with_odd_lines_throughout_is_not_parsed_twice_throughout():
 
 
 @pytest.mark.parametrize("end", ["", "\n"])
-def test_the_end_of_a_file_takes_its_decimal_mark_from_the_lines_above(load, warehouse, monkeypatch, end):
+def test_the_end_of_a_file_takes_its_decimal_mark_from_the_lines_above(parse, monkeypatch, end):
     rows = [*(f"m\t{n},5\tr" for n in range(1, 200)), "m\t1.234\tlast"]
     text = "\n".join(["model\ttokens_per_second\trun_name", *rows]) + end
     monkeypatch.setattr("ingest.files.document.BLOCK_BYTES", len(text) - 14)
-    load(text)
-    assert warehouse.sql("SELECT tokens_per_second FROM runs WHERE run_name = 'last'").item() == 1234
+    assert parse(text).rows("run_name, tokens_per_second")[-1] == ("last", 1234)

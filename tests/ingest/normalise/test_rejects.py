@@ -46,10 +46,10 @@ def test_bad_rows_are_rejected_with_line_column_and_cause(cli, warehouse, tmp_pa
     assert one(warehouse, "SELECT rows_read, rows_loaded, rows_rejected FROM sources") == (8, 2, 6)
 
 
-def test_a_stray_quote_costs_only_its_own_row(load, warehouse):
-    load(HEADER + 'a,1,10,"open\nb,1,10,\nc,1,10,5" disk\nd,1,10,"fine, too"\n')
-    assert warehouse.sql("SELECT model FROM runs ORDER BY 1").to_series().to_list() == ["b", "c", "d"]
-    assert one(warehouse, "SELECT source_line FROM rejects") == 2
+def test_a_stray_quote_costs_only_its_own_row(parse):
+    found = parse(HEADER + 'a,1,10,"open\nb,1,10,\nc,1,10,5" disk\nd,1,10,"fine, too"\n')
+    assert found.sql("SELECT model FROM runs ORDER BY 1").rows() == [("b",), ("c",), ("d",)]
+    assert one(found, "SELECT source_line FROM rejects") == 2
 
 
 @pytest.mark.slow
@@ -66,11 +66,13 @@ def test_lines_keep_their_numbers_across_blocks(load, warehouse, monkeypatch):
     assert one(warehouse, "SELECT count(*) FROM runs WHERE model = 'm' || (source_line // 2)") == 36
 
 
-def test_a_bad_json_line_costs_only_itself(load, warehouse):
+def test_a_bad_json_line_costs_only_itself(parse):
     good = '{"model": "a", "tokens_per_second": 5, "version": 2.10}'
-    load(f'{good}\n{{"model": "b", "tokens_per\n[1]\n{{"model": "c", "tokens_per_second": "x"}}\n', "r.jsonl")
-    assert one(warehouse, "SELECT model, framework_version FROM runs") == ("a", "2.10")
-    assert warehouse.sql("SELECT source_line FROM rejects ORDER BY 1").to_series().to_list() == [2, 3, 4]
+    found = parse(
+        f'{good}\n{{"model": "b", "tokens_per\n[1]\n{{"model": "c", "tokens_per_second": "x"}}\n', "r.jsonl"
+    )
+    assert one(found, "SELECT model, framework_version FROM runs") == ("a", "2.10")
+    assert found.sql("SELECT source_line FROM rejects ORDER BY 1").rows() == [(2,), (3,), (4,)]
 
 
 @pytest.mark.parametrize(
@@ -164,9 +166,9 @@ def test_a_second_header_in_a_later_block(load, monkeypatch):
         load(f"{FIRST_TABLE}{rows}model,batch_size,seq_len,num_gpus,tokens_per_second\nb,8,4096,1,100\n")
 
 
-def test_the_same_header_in_other_words_costs_no_run(load, warehouse):
-    load(f"{FIRST_TABLE}Model,Sequence length,Batch,GPUs,Tokens/s\nb,512,8,1,100\n")
-    assert one(warehouse, "SELECT list(seq_len ORDER BY model) FROM runs") == [4096, 512]
+def test_the_same_header_in_other_words_costs_no_run(parse):
+    found = parse(f"{FIRST_TABLE}Model,Sequence length,Batch,GPUs,Tokens/s\nb,512,8,1,100\n")
+    assert one(found, "SELECT list(seq_len ORDER BY model) FROM runs") == [4096, 512]
 
 
 def test_a_table_above_the_header_is_not_lost_silently(load):
@@ -176,16 +178,16 @@ def test_a_table_above_the_header_is_not_lost_silently(load):
 
 
 @pytest.mark.parametrize("words", ["no errors", "completed without error", "no OOM", "0 failures"])
-def test_a_denied_failure_is_not_stored_as_one(load, warehouse, words):
-    load([run(status=words), run(status="ok"), run(status="error: no space left")])
-    assert one(warehouse, "SELECT list(is_valid ORDER BY source_line) FROM runs") == [True, False]
-    assert "does not say whether" in one(warehouse, "SELECT reason FROM rejects")
+def test_a_denied_failure_is_not_stored_as_one(parse, words):
+    found = parse([run(status=words), run(status="ok"), run(status="error: no space left")])
+    assert one(found, "SELECT list(is_valid ORDER BY source_line) FROM runs") == [True, False]
+    assert "does not say whether" in one(found, "SELECT reason FROM rejects")
 
 
-def test_a_time_that_the_clocks_skipped(load, warehouse):
-    load([run(date="2026-03-29 02:30"), run(date="2026-03-29 14:30 am")], timezone="Europe/Berlin")
-    assert "clocks of Europe/Berlin skipped" in one(warehouse, "SELECT reason FROM rejects")
-    assert one(warehouse, "SELECT measured_at::TEXT FROM runs") == "2026-03-29 12:30:00"
+def test_a_time_that_the_clocks_skipped(parse):
+    found = parse([run(date="2026-03-29 02:30"), run(date="2026-03-29 14:30 am")], timezone="Europe/Berlin")
+    assert "clocks of Europe/Berlin skipped" in one(found, "SELECT reason FROM rejects")
+    assert one(found, "SELECT measured_at::TEXT FROM runs") == "2026-03-29 12:30:00"
 
 
 def test_a_pipe_that_failed_is_not_read_on_from_its_middle(cli, warehouse, monkeypatch):

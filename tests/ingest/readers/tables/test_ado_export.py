@@ -28,8 +28,8 @@ def observed(experiment, rate, valid):
     return {f"{experiment}-dataset_tokens_per_second": rate, f"{experiment}-is_valid": valid}
 
 
-def runs(warehouse, columns="tokens_per_second, is_valid"):
-    return warehouse.sql(f"SELECT {columns} FROM _runs ORDER BY ALL").rows()
+def runs(source, columns="tokens_per_second, is_valid"):
+    return source.sql(f"SELECT {columns} FROM runs ORDER BY ALL").rows()
 
 
 def test_each_experiment_and_each_value_is_a_run(load, warehouse):
@@ -57,37 +57,39 @@ def test_both_layouts_give_the_same_runs(load, warehouse, form):
     assert (result.rows_loaded, result.rows_duplicate) == (0, 2)
 
 
-def test_values_go_to_the_repeats_that_ran(load, warehouse):
-    load([entity(**observed(FULL, "[10.5, 11.5]", "[1, 0, 1]"), **{f"{FULL}-train_runtime": "[1, 2]"})])
-    assert runs(warehouse, "tokens_per_second, runtime_seconds, is_valid") == [
+def test_values_go_to_the_repeats_that_ran(parse):
+    found = parse(
+        [entity(**observed(FULL, "[10.5, 11.5]", "[1, 0, 1]"), **{f"{FULL}-train_runtime": "[1, 2]"})]
+    )
+    assert runs(found, "tokens_per_second, runtime_seconds, is_valid") == [
         (10.5, 1, True),
         (11.5, 2, True),
         (None, None, False),
     ]
 
 
-def test_what_cannot_be_matched_is_rejected(load, warehouse):
+def test_what_cannot_be_matched_is_rejected(parse):
     rows = [observed(FULL, "[1.5]", "[1, 1]"), observed(FULL, "", ""), observed(FULL, "[fast]", "[1]")]
-    result = load([entity(**row) for row in [*rows, observed(FULL, "2.5", "1")]])
-    assert runs(warehouse) == [(2.5, True)]
-    reasons = [reason for *_, reason in result.first_rejects]
+    found = parse([entity(**row) for row in [*rows, observed(FULL, "2.5", "1")]])
+    assert runs(found) == [(2.5, True)]
+    reasons = found.rejects("reason")
     assert ["differ in length" in reasons[0], "not been measured" in reasons[1], "fast" in reasons[2]] == [
         True
     ] * 3
 
 
-def test_a_list_of_kernels_is_a_setting_and_no_repeats(load, warehouse):
+def test_a_list_of_kernels_is_a_setting_and_no_repeats(parse):
     kernels = "['True', 'True', 'True']"
     row = entity(experiment_id=FULL, fast_kernels=kernels, dataset_tokens_per_second=5.5, is_valid=1)
-    load([row])
-    assert runs(warehouse, "fast_kernels, tokens_per_second") == [(kernels, 5.5)]
+    found = parse([row])
+    assert runs(found, "fast_kernels, tokens_per_second") == [(kernels, 5.5)]
 
 
-def test_a_mean_stands_for_the_run(load, warehouse):
+def test_a_mean_stands_for_the_run(parse):
     prefix = f"{FULL}-dataset_tokens_per_second"
     figures = {f"{prefix}-median": 11, f"{prefix}-mean": 10.5, f"{prefix}-std": 0.5}
-    load([entity(**figures, **{f"{FULL}-is_valid-mean": 1.0})])
-    assert runs(warehouse, "tokens_per_second, extra['dataset_tokens_per_second_std']") == [(10.5, "0.5")]
+    found = parse([entity(**figures, **{f"{FULL}-is_valid-mean": 1.0})])
+    assert runs(found, "tokens_per_second, extra['dataset_tokens_per_second_std']") == [(10.5, "0.5")]
 
 
 def test_an_operation_and_its_space_give_the_same_runs(warehouse):
@@ -112,7 +114,7 @@ def test_an_operation_cut_down_to_some_properties_is_described_by_its_identifier
     )
 
 
-def test_means_in_the_target_layout_stand_for_the_runs(load, warehouse):
+def test_means_in_the_target_layout_stand_for_the_runs(parse):
     figures = {"dataset_tokens_per_second-mean": 10.5, "is_valid-mean": 0.6666666666666666}
-    load([entity(experiment_id=FULL, **figures)])
-    assert runs(warehouse) == [(10.5, True)]
+    found = parse([entity(experiment_id=FULL, **figures)])
+    assert runs(found) == [(10.5, True)]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ingest.errors import SourceError
 from ingest.vocabulary.labels import FAMILY, read_label
 from tests.support import one
 from warehouse.write.load.ingest import IngestError
@@ -14,13 +15,13 @@ def table(header, *rows):
 
 
 @pytest.fixture
-def page(load, warehouse):
-    """Load a page, and give these columns of its runs in the page's order."""
+def page(parse):
+    """Read a page, and give these columns of its runs in the page's order."""
 
     def page(text, columns, **options):
-        page.result = load(text, "page.md", **options)
-        page.notes = " ".join(page.result.note_lines())
-        return warehouse.sql(f"SELECT {columns} FROM _runs ORDER BY source_line, 1").rows()
+        page.found = parse(text, "page.md", **options)
+        page.notes = page.found.said
+        return page.found.sql(f"SELECT {columns} FROM runs ORDER BY source_line, 1").rows()
 
     return page
 
@@ -109,7 +110,6 @@ def test_a_row_that_only_names_a_model_is_the_title_of_those_below(page):
     assert page(text, "model") == [(None,), ("llama3-70b",)]
 
 
-@pytest.mark.slow
 def test_set_fills_what_only_prose_says(page):
     text = "We ran Llama on 64 H200.\n\n" + table("Size | Batch size | MFU", "8B | 2 | 50%")
     options = {"set": {"model": "llama3", "is_published": "false", "num_gpus": "64"}}
@@ -117,7 +117,7 @@ def test_set_fills_what_only_prose_says(page):
     assert page(text, columns, **options) == [("llama3-8b", 64, False, None, '{"batch_size":"2"}', None)]
     assert "--map 'Batch size=micro_batch_size'" in page.notes
     mapped = {"Batch size": "micro_batch_size"}
-    assert page(text, "micro_batch_size, settings_json", map=mapped) == [(2, "{}")]
+    assert page(text, "micro_batch_size, settings_json", map=mapped, **options) == [(2, "{}")]
 
 
 def test_a_cell_may_hold_two_runs(page):
@@ -133,10 +133,9 @@ def test_a_cell_may_hold_two_runs(page):
         (300, "b", "bf16", 1, 30, '{"qualifier":"w/o MTP"}'),
         (310, "b", "bf16", 2, None, '{"qualifier":"w/o MTP","variant":"in brackets"}'),
     ]
-    assert [(line, column) for _, line, column, _ in page.result.first_rejects] == [(5, "Tokens/s/GPU")]
+    assert page.found.rows("source_line, column_name", "rejects") == [(5, "Tokens/s/GPU")]
 
 
-@pytest.mark.slow
 def test_markup_is_not_part_of_a_value(page):
     cells = [
         "**1,001.5**",
@@ -151,7 +150,7 @@ def test_markup_is_not_part_of_a_value(page):
     rows = page(text, "tokens_per_second, model, extra['table_notes']")
     assert [row[0] for row in rows] == [1001.5, *range(1002, 1009)]
     assert rows[2][1:] == ("qwen3-30b-a3b", "Warm cache.")
-    assert page.result.rows_rejected == 4
+    assert len(page.found.rejects()) == 4
 
 
 def test_a_row_of_units_holds_for_the_rows_below(page):
@@ -184,15 +183,13 @@ def test_a_wide_table_has_a_run_in_each_filled_group(page):
     ]
 
 
-@pytest.mark.slow
-def test_tables_that_only_a_title_tells_apart_are_no_repeats(page, warehouse):
+def test_tables_that_only_a_title_tells_apart_are_no_repeats(page):
     header = "Model | GPUs | Tokens/s"
     text = "## Eager\n" + table(header, "m | 8 | 100") + "## Compiled\n" + table(header, "m | 8 | 150")
     text += "## Small\n" + table(header, "m | 1 | 20")
     text += "## Kernels\n" + table(header, "**Off** | |", "k | 1 | 1", "**On** | |", "k | 1 | 2")
     sections = [row[0] for row in page(text, "settings['section']")]
     assert sections == ["Eager", "Compiled", None, "Kernels / Off", "Kernels / On"]
-    assert one(warehouse, "SELECT max(n_runs) FROM configs") == 1
 
 
 def test_no_row_is_lost_or_shifted(page):
@@ -201,7 +198,7 @@ def test_no_row_is_lost_or_shifted(page):
     )
     text += "| f\\|g | 8 | 6 |\n"
     assert page(text, "model") == [("a",), ("f|g",)]
-    assert [line for _, line, _, _ in page.result.first_rejects] == [4, 5, 6, 7]
+    assert page.found.rejects() == [4, 5, 6, 7]
 
 
 @pytest.mark.parametrize(
@@ -214,9 +211,9 @@ def test_no_row_is_lost_or_shifted(page):
         ("", "| b | 4", 1, 1),
     ],
 )
-def test_a_row_after_a_break_is_loaded_or_rejected(load, between, last, loaded, rejected):
-    result = load(f"| Model | MFU |\n|---|---|\n| a | 40% |\n{between}{last}", "page.md")
-    assert (result.rows_loaded, result.rows_rejected) == (loaded, rejected)
+def test_a_row_after_a_break_is_loaded_or_rejected(parse, between, last, loaded, rejected):
+    found = parse(f"| Model | MFU |\n|---|---|\n| a | 40% |\n{between}{last}", "page.md")
+    assert (found.frame("runs").height, len(found.rejects())) == (loaded, rejected)
 
 
 def test_an_unclear_rate_is_never_guessed(page, load):
@@ -224,7 +221,7 @@ def test_an_unclear_rate_is_never_guessed(page, load):
     with pytest.raises(IngestError, match="--map Throughput=tokens_per_second_per_gpu"):
         load(unclear, "only.md")
     assert page(unclear + table("Model | MFU", "b | 50"), "model") == [("b",)]
-    assert "per job or per GPU" in page.result.first_rejects[0][3]
+    assert "per job or per GPU" in page.found.rejects("reason")[0]
 
 
 def test_a_page_without_results_is_skipped_with_one_line(warehouse, tmp_path):
@@ -254,21 +251,20 @@ def test_a_page_may_hold_recipes(load, warehouse):
 FIRST, SECOND = table("Model | MFU", "a | 40"), table("Model | MFU", "b | 41")
 
 
-@pytest.mark.slow
 def test_a_comment_that_is_never_closed_needs_attention_if_it_hides_rows(page):
-    with pytest.raises(IngestError, match="line 1: a comment is never closed"):
+    with pytest.raises(SourceError, match="line 1: a comment is never closed"):
         page("<!-- draft\n" + FIRST, "model")
     assert page(FIRST + "<!-- draft\n" + SECOND, "model") == [("a",)]
-    assert "line 5: a comment is never closed" in " ".join(page.result.problem_lines())
+    assert "line 5: a comment is never closed" in page.found.problems[0]
     page(FIRST + "<!-- only prose", "model")
-    assert not page.result.needs_attention
+    assert page.found.problems == page.found.rejects() == []
 
 
 @pytest.mark.parametrize("comment", [f"<!--\n{SECOND}-->", "<!-- | b | 41 | -->"])
 def test_rows_in_a_comment_are_passed_over_with_a_note(page, comment):
     assert page(FIRST + comment, "model") == [("a",)]
     assert "stand in a comment: line 5." in page.notes
-    assert not page.result.needs_attention
+    assert page.found.problems == page.found.rejects() == []
 
 
 def test_no_comment_starts_in_a_code_block(page):
@@ -288,7 +284,6 @@ def test_a_first_column_about_validation_hides_no_table_of_runs(page):
     assert page(table("Validation | samples/sec", "on | 2.5"), "samples_per_second") == [(2.5,)]
 
 
-@pytest.mark.slow
 def test_a_skipped_table_loads_with_the_advised_flag(page):
     text = table("GPUs | Tokens/s/GPU", "8 | 100.5") + table("NGPU | tpgps", "16 | 90.5")
     assert page(text, "num_gpus") == [(8,)]

@@ -16,19 +16,19 @@ End of preview.
 """
 
 
-def test_a_paste_with_page_text_and_cut_rows(load, warehouse):
-    load(PASTE, "paste.txt")
-    assert warehouse.sql("SELECT model, tokens_per_second, source_line FROM runs ORDER BY 1").rows() == [
+def test_a_paste_with_page_text_and_cut_rows(parse):
+    found = parse(PASTE, "paste.txt")
+    assert found.sql("SELECT model, tokens_per_second, source_line FROM runs ORDER BY 1").rows() == [
         ("a", 4096, 5),
         ("b", None, 6),
     ]
-    assert warehouse.sql("SELECT source_line FROM rejects ORDER BY 1").rows() == [(7,), (8,)]
+    assert found.sql("SELECT source_line FROM rejects ORDER BY 1").rows() == [(7,), (8,)]
 
 
-def test_a_wrapped_line_that_is_cut_is_rejected(load, warehouse):
-    load("| model,num_gpus,tokens_per_second | |\n|---|---|\n| a,1,100 | |\n| b,1,10", "paste.txt")
-    assert one(warehouse, "SELECT model, tokens_per_second FROM runs") == ("a", 100)
-    assert one(warehouse, "SELECT source_line FROM rejects") == 4
+def test_a_wrapped_line_that_is_cut_is_rejected(parse):
+    found = parse("| model,num_gpus,tokens_per_second | |\n|---|---|\n| a,1,100 | |\n| b,1,10", "paste.txt")
+    assert one(found, "SELECT model, tokens_per_second FROM runs") == ("a", 100)
+    assert one(found, "SELECT source_line FROM rejects") == 4
 
 
 @pytest.mark.slow

@@ -66,16 +66,18 @@ def test_a_workbook_gives_the_rows_of_the_clean_files(load, warehouse):
     assert 'Skipped the sheet "Read me": it holds no table.' in result.files[0].notes
 
 
-def test_formats_give_cells_their_meaning(load, warehouse):
+def test_formats_give_cells_their_meaning(parse):
     rows = [
         [*HEADER, "MFU", "Date", "Version", "Runtime", "RoCE"],
         ["m", 8, 1234.567, 0.405, datetime(2026, 4, 3, 12), 2.1, timedelta(minutes=90), True],
     ]
-    load(workbook({"Sheet": rows}, {"C2": "0.00", "D2": "0%", "E2": "d/m/yy", "F2": "0.00"}), "a.xlsx")
+    found = parse(
+        workbook({"Sheet": rows}, {"C2": "0.00", "D2": "0%", "E2": "d/m/yy", "F2": "0.00"}), "a.xlsx"
+    )
     columns = (
         "tokens_per_second, reported_mfu_pct, measured_at, framework_version, runtime_seconds, enable_roce"
     )
-    assert one(warehouse, f"SELECT {columns} FROM runs") == (
+    assert one(found, f"SELECT {columns} FROM runs") == (
         1234.567,
         40.5,
         datetime(2026, 4, 3, 12),
@@ -85,9 +87,11 @@ def test_formats_give_cells_their_meaning(load, warehouse):
     )
 
 
-def test_a_row_of_units_holds_for_the_rows_below(load, warehouse):
-    load(workbook({"Sheet": [["Model", "GPUs", "Step time"], [None, None, "ms"], ["m", 8, 500]]}), "a.xlsx")
-    assert one(warehouse, "SELECT step_seconds FROM runs") == 0.5
+def test_a_row_of_units_holds_for_the_rows_below(parse):
+    found = parse(
+        workbook({"Sheet": [["Model", "GPUs", "Step time"], [None, None, "ms"], ["m", 8, 500]]}), "a.xlsx"
+    )
+    assert one(found, "SELECT step_seconds FROM runs") == 0.5
 
 
 def test_a_version_that_the_spreadsheet_changed_is_not_passed_in_silence(load):
@@ -107,15 +111,15 @@ def test_a_formula_counts_only_with_its_saved_result(load, warehouse, total):
     assert "=3*50 has no saved result" in result.first_rejects[0][3]
 
 
-def test_numbers_beside_text_with_decimal_commas_keep_their_value(load, warehouse):
-    load(workbook({"Sheet": [HEADER, ["a", 8, 1.234], ["b", 8, "1.234,5"]]}), "a.xlsx")
-    assert warehouse.sql("SELECT tokens_per_second FROM runs ORDER BY model").rows() == [(1.234,), (1234.5,)]
+def test_numbers_beside_text_with_decimal_commas_keep_their_value(parse):
+    found = parse(workbook({"Sheet": [HEADER, ["a", 8, 1.234], ["b", 8, "1.234,5"]]}), "a.xlsx")
+    assert found.sql("SELECT tokens_per_second FROM runs ORDER BY model").rows() == [(1.234,), (1234.5,)]
 
 
-def test_a_merged_cell_holds_for_its_rows_and_a_wrong_size_loses_none(load, warehouse):
+def test_a_merged_cell_holds_for_its_rows_and_a_wrong_size_loses_none(parse):
     data = workbook({"Sheet": [HEADER, ["a", 8, 1], [None, None, 2]]}, merged=["A2:A3", "B2:B3"])
-    load(edited(data, b'<dimension ref="A1:C3"', b'<dimension ref="A1:A1"'), "no extension")
-    assert warehouse.sql("SELECT model, num_gpus FROM runs").rows() == [("a", 8), ("a", 8)]
+    found = parse(edited(data, b'<dimension ref="A1:C3"', b'<dimension ref="A1:A1"'), "no extension")
+    assert found.sql("SELECT model, num_gpus FROM runs").rows() == [("a", 8), ("a", 8)]
 
 
 @pytest.mark.slow
@@ -143,16 +147,16 @@ def test_a_sheet_of_copied_rows_adds_none(load):
         ([HEADER, ["b", 4, 100]], [("a", 8, 1), ("b", 4, 100)], []),
     ],
 )
-def test_a_second_table_on_a_sheet_is_neither_misread_nor_lost(load, warehouse, more, loaded, rejected):
-    result = load(workbook({"Sheet": [HEADER, ["a", 8, 1], *more]}), "a.xlsx")
-    assert warehouse.sql("SELECT model, num_gpus, tokens_per_second FROM runs ORDER BY 1").rows() == loaded
-    assert [line for _, line, _, _ in result.first_rejects] == rejected
+def test_a_second_table_on_a_sheet_is_neither_misread_nor_lost(parse, more, loaded, rejected):
+    found = parse(workbook({"Sheet": [HEADER, ["a", 8, 1], *more]}), "a.xlsx")
+    assert found.sql("SELECT model, num_gpus, tokens_per_second FROM runs ORDER BY 1").rows() == loaded
+    assert found.rejects() == rejected
 
 
-def test_a_setting_called_mean_does_not_excuse_an_uncomputed_rate(load):
+def test_a_setting_called_mean_does_not_excuse_an_uncomputed_rate(parse):
     rows = [["Reduction", *HEADER], ["sum", "a", 8, 1], ["mean", "a", 8, "=2*50"]]
-    result = load(workbook({"Sheet": rows}), "a.xlsx")
-    assert (result.rows_loaded, result.rows_rejected) == (1, 1)
+    found = parse(workbook({"Sheet": rows}), "a.xlsx")
+    assert (found.frame("runs").height, len(found.rejects())) == (1, 1)
 
 
 def test_a_sheet_that_needs_a_flag_is_a_problem(load):
