@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ingest.files.replacing import replacing
 from ingest.version import checksum_of
 from warehouse.store import disk
 from warehouse.store.snapshot import Snapshot
@@ -46,15 +47,10 @@ def keep(path: Path, write: Callable[[Path], None]) -> None:
         with suppress(OSError):
             for old in sorted(path.parent.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_FOLDERS]:
                 disk.remove(old)
-    pending = path.with_name(f".{os.urandom(8).hex()}.new")
-    try:
+    with replacing(path) as pending:
         write(pending)
         disk.sync(pending)
         disk.share(pending)
-        os.replace(pending, path)
-    finally:
-        with suppress(OSError):
-            disk.remove(pending)
 
 
 def clear(root: Path) -> None:

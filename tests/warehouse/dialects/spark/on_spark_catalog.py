@@ -67,4 +67,4 @@ def test_reasons_for_no_rows(on_duckdb, on_spark, name, params):
     query = saved_queries()[name]
     values = {key: value for key, value in query.bind(params).items() if key in placeholders(query.empty_sql)}
     sql = query.typed(query.empty_sql)
-    assert_same(on_duckdb.select_shipped(sql, values), on_spark.select_shipped(sql, values))
+    assert on_spark.select_shipped(sql, values).fetchall() == on_duckdb.select_shipped(sql, values).fetchall()
