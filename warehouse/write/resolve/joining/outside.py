@@ -7,7 +7,7 @@ from itertools import product
 
 from ingest.vocabulary.folder_names import project_of
 from warehouse.write.resolve.joining import conflicts
-from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, Group
+from warehouse.write.resolve.joining.groups import CONSOLE, RECORDING, SITTING_SECONDS, Group
 from warehouse.write.resolve.joining.matching import (
     agree,
     candidates,
@@ -186,9 +186,12 @@ def continued_in_another_log(groups: list[Group]) -> None:
         return has_stepped and is_in_order and is_alike and not (earlier.finished or is_apart)
 
     def is_sure(later: Group, earlier: Group) -> bool:
-        """Without headers, only the very next step tells."""
-        first, has_headers = _beginning(later)[0], bool(later.signatures and earlier.signatures)
-        return bool(first and _end(earlier)) and (has_headers or _end(earlier) < first)
+        """It takes headers, or a log that was rotated, as from train.log to train.log.1."""
+        first, pairs = _beginning(later)[0], list(product(later.consoles, earlier.consoles))
+        is_rotated = _end(earlier) < first and any(b.path.startswith(f"{a.stem}.") for a, b in pairs)
+        is_older = later.recency[-1] < min(reading.written for reading in earlier.readings) - SITTING_SECONDS
+        has_headers = later.signatures and earlier.signatures
+        return bool(first and _end(earlier) and (is_rotated or has_headers) and not is_older)
 
     logs = sorted((group for group in groups if group.consoles), key=_beginning)
     for later, fitting in candidates(logs, unfinished, sought, fits, begins_late):
