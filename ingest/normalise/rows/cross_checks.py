@@ -32,6 +32,8 @@ class Check:
     # A row's `problem`.
     text: pl.Expr
     remedy: str = ""
+    # The column that a row which fails it loses.
+    voids: str | None = None
 
 
 def _number(value: pl.Expr) -> pl.Expr:
@@ -91,19 +93,20 @@ def with_problems(
 ) -> tuple[pl.DataFrame, list[Note]]:
     """The rows with their `problem`, and a note for each kind. `is_page`: a publisher wrote the headers."""
     notes: list[Note] = []
-    problems = []
+    problems, voided = [], []
     for check in (*_layout_checks(rows), *_rate_checks(rows, plan, is_page), *_memory_checks(rows), *more):
         fails = rows.select(check.fails).to_series()
         if fails.any():
             problem = pl.when(check.fails).then(check.text)
             problems.append(problem)
+            voided += [pl.when(~fails.fill_null(False)).then(check.voids)] if check.voids else []
             failing = rows.with_columns(problem=problem).drop_nulls("problem")
             notes += _notes(
                 failing, "{}. The row is stored, with this in its `problem` column." + check.remedy
             )
     if problems:
         rows = rows.with_columns(
-            problem=pl.concat_str(problems, separator="; ", ignore_nulls=True).replace("", None)
+            *voided, problem=pl.concat_str(problems, separator="; ", ignore_nulls=True).replace("", None)
         )
     return rows.drop(_DP, strict=False), notes
 
@@ -190,12 +193,15 @@ def _rate_checks(rows: pl.DataFrame, plan: ColumnPlan, is_page: bool) -> Iterato
         if is_page and header and not is_checkable:
             is_bare = not re.search(r"(?i)total|global|job|aggregate|overall|cluster", header)
             is_open = (gpus.fill_null(2) > 1) & ~_is_too_slow(rows).fill_null(False) & _may_be_either(rows)
+            is_open &= pl.col("is_published") & whole.is_not_null() & is_bare
+            is_flat, remedy = _is_flat(rows), remedy.replace("so", "one GPU's", 1)
             text = pl.lit("the page does not say whether its rate is one GPU's or, as it is read, the job's")
-            yield Check(
-                pl.col("is_published") & whole.is_not_null() & is_open & is_bare,
-                text,
-                remedy.replace("so", "one GPU's", 1),
+            yield Check(is_open & ~is_flat, text, remedy)
+            text = pl.format(
+                "{} tokens/s is left out: it does not rise with the GPUs, so it may be one GPU's",
+                _number(whole),
             )
+            yield Check(is_open & is_flat, text, remedy, voids="tokens_per_second")
     elif "tokens_per_second_per_gpu" in present and is_checkable:
         text = pl.format(
             "{} tokens/s per GPU seems to be the rate of all {} GPUs", _number(each), _number(gpus)
@@ -206,6 +212,17 @@ def _rate_checks(rows: pl.DataFrame, plan: ColumnPlan, is_page: bool) -> Iterato
     if {"samples_per_second", "step_seconds"} <= present:
         text = pl.format("{} samples/s seems to be the rate per device, by the step time", _number(samples))
         yield Check((gpus > 1) & _near(samples * gpus, by_steps), text)
+
+
+def _is_flat(rows: pl.DataFrame) -> pl.Expr:
+    """Whether twice the fewest GPUs of a workload, or more, gain less than a fifth."""
+    if "num_gpus" not in rows.columns:
+        return pl.lit(False)
+    workload = {"source_id", "model", "method", "gpu_model", "dtype", "seq_len"}.intersection(rows.columns)
+    gpus, rate = pl.col("num_gpus"), pl.col("tokens_per_second")
+    fewest = gpus.filter(rate.is_not_null()).min()
+    is_flat = (gpus >= 2 * fewest) & (rate < 1.2 * rate.filter(gpus == fewest).min())
+    return is_flat.over(*workload).fill_null(False)
 
 
 def _share_of_peak(rows: pl.DataFrame) -> pl.Expr:

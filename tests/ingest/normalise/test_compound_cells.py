@@ -187,17 +187,14 @@ def test_only_figures_get_a_hint(tmp_path):
     assert [hint.split('"')[1] for hint in hints] == ["memory"]
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.jsonl", '{"step": 1, "loss": 2.5, "lr": 1e-5, "throughput": 9}\n{"step": 2, "loss": 2.4}\n'),
-        ("a.csv", "iteration,train_loss,tokens_per_second,batch_size\n1,2.5,100,8\n2,2.4,101,8\n"),
-    ],
-)
-def test_steps_are_no_runs(tmp_path, name, text):
-    with pytest.raises(UnrecognisedError, match="log of an unknown trainer") as refusal:
-        read_text(tmp_path, text, name, set={"model": "m"})
-    assert "--map" not in str(refusal.value)
+def test_steps_are_no_runs(parse):
+    steps = [{"step": 1, "loss": 2.5, "lr": 1e-5, "throughput": 9}, {"step": 2, "loss": 2.4}]
+    for name, text in (("a.json", json.dumps(steps)), ("a.jsonl", "\n".join(map(json.dumps, steps)))):
+        with pytest.raises(UnrecognisedError, match=r"unknown trainer|lists steps") as refusal:
+            parse(text, name, set={"model": "m"})
+        assert "--map" not in str(refusal.value)
+    log = "iteration,train_loss,tokens_per_second,batch_size\n1,2.5,100,8\n2,2.4,101,8\n"
+    assert parse(log, "a.csv", set={"model": "m"}).rows("model") == []
 
 
 def test_json_lines_are_valid_whatever_their_length(tmp_path):

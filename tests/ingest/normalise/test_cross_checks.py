@@ -75,3 +75,13 @@ def test_a_pages_bare_rate_is_in_doubt_unless_one_gpu_cannot_reach_it(tmp_path):
     assert (
         read_text(tmp_path, page, "a.md", map={"Tokens/s": "tokens_per_second"}).rows("problem") == [None] * 2
     )
+
+
+def test_a_pages_bare_rate_that_does_not_rise_with_the_gpus_is_unknown(parse):
+    rows = "| 1xL4 | 1750 |\n| 2xL4 | 1650 |\n| 4xL4 | 1640 |\n| 1xH200 | 3000 |\n| 2xH200 | 5800 |\n"
+    page = f"| GPUs | Tokens/s |\n|---|---|\n{rows}"
+    found = parse(page, "a.md")
+    assert found.rows("tokens_per_second") == [1750, None, None, 3000, 5800]
+    assert found.rows("is_valid") == [True] * 5
+    assert found.rows("problem")[1].startswith("1650 tokens/s is left out")
+    assert parse(page, "a.md", map={"Tokens/s": "tokens_per_second"}).rows("tokens_per_second")[1] == 1650
