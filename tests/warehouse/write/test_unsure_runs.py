@@ -16,6 +16,7 @@ from tests.ingest.readers.run_folder.folders import (
 )
 from tests.ingest.readers.run_folder.tracker_files import event_file
 from tests.ingest.readers.training.writers import Folder, hf_header, hf_steps, megatron, megatron_header
+from tests.support import FIXTURES
 
 pytestmark = pytest.mark.slow
 CRASH = 'Traceback (most recent call last):\n  File "trainer.py", line 9, in _inner_training_loop\nRuntimeError: NCCL\n'
@@ -55,7 +56,22 @@ def sessions(place, loss):
     }
 
 
+def header_of_events():
+    """An event file, up to its first step."""
+    (path,) = (FIXTURES / "cases/no_flags/wandb_gpu_beside_crashed_events").rglob("events.out.*")
+    data, end = path.read_bytes(), 0
+    while (
+        end < len(data)
+        and b"train/" not in data[: (after := end + 16 + int.from_bytes(data[end : end + 8], "little"))]
+    ):
+        end = after
+    return data[:end]
+
+
 FILES = {
+    "unflushed/out/runs/events.out.tfevents.1.host": header_of_events(),
+    "unflushed/out/checkpoint-40/trainer_state.json": state(40, loss=9.1),
+    "unflushed/notes.log": console(280.5, 9.1),
     **{f"chain/logs/{first}.log": megatron_header() + megatron(2.1, 12, first) for first in (1, 11, 21)},
     "chain/logs/other.log": megatron_header(16) + megatron(2.11, 12),
     "rotated/train.log.1": megatron_header() + megatron(2.2, 10),
@@ -127,6 +143,7 @@ def doubted(runs):
             ("chain/", 2),
             ("rotated/", 1),
             ("by_bar/", 1),
+            ("unflushed/", 1),
             ("in_folder/", 1),
             ("gap/", 2),
             ("copy/", 1),

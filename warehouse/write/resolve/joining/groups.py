@@ -194,7 +194,14 @@ class Group:
 
     @cached_property
     def has_failed(self) -> bool:
-        return not self.finished and any(reading.ending in FAILURES for reading in self.latest)
+        # An event file that lacks the steps of its run was cut off, so its silence shows no crash.
+        has_steps = any(reading.n_steps for reading in self.latest)
+        told = (
+            reading
+            for reading in self.latest
+            if reading.n_steps or not (has_steps and reading.form == "tensorboard")
+        )
+        return not self.finished and any(reading.ending in FAILURES for reading in told)
 
     @cached_property
     def is_resumed(self) -> bool:
