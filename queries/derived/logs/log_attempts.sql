@@ -18,6 +18,8 @@ SELECT
     attempt,
     -- An excerpt from the middle of a log has no warm-up.
     CASE
+        -- A notebook keeps only the last drawing of torchtune's bar.
+        WHEN facts.framework = 'torchtune' AND facts.is_resumed IS NOT true AND first_step >= 10 AND first_interval IS NULL THEN 0
         WHEN shows_start OR attempt > 1 OR coalesce(first_step <= coalesce(first_interval, 1), true)
             THEN facts.warmup_records
         ELSE 0

@@ -6,6 +6,7 @@ WITH stated AS (
         arg_min(COLUMNS([
             'tp_size', 'pp_size', 'cp_size', 'grad_accum', 'global_batch_size', 'num_replicas', 'replica_batch',
             'trainer_samples_per_second', 'trainer_steps_per_second', 'runtime_seconds', 'num_epochs', 'has_step_limit',
+            'total_steps_run',
             'rated_gpus', 'framework', 'framework_version', 'wrapper'
         ]), precedence),
         arg_min(num_gpus, precedence) FILTER (WHERE origin <> 'job') AS stated_gpus,
@@ -42,9 +43,13 @@ batches AS (
             WHEN wrapper = 'axolotl' AND is_packed THEN NULL
             ELSE coalesce(num_generations * coalesce(num_iterations, 1), 1)
         END AS sample_factor,
-        trainer_samples_per_second * sample_factor / trainer_steps_per_second / share AS rated,
-        -- The two rates have three decimals.
-        rated * (0.0005 / trainer_steps_per_second + 0.0005 / trainer_samples_per_second + 0.001) AS rated_error,
+        -- The two rates have three decimals, which for a slow run the count of its steps improves on.
+        CASE
+            WHEN abs(total_steps_run / runtime_seconds - trainer_steps_per_second) <= 0.0005 THEN total_steps_run / runtime_seconds
+        END AS step_rate,
+        trainer_samples_per_second * sample_factor / coalesce(step_rate, trainer_steps_per_second) / share AS rated,
+        rated * (CAST(step_rate IS NULL AS INTEGER) * 0.0005 / trainer_steps_per_second + 0.0005 / trainer_samples_per_second + 0.001)
+            AS rated_error,
         -- And an epoch may end in a short step, or in one that is not counted.
         rated_error + rated * num_epochs / (trainer_steps_per_second * runtime_seconds) AS epoch_error
     FROM stated

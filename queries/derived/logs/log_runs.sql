@@ -31,10 +31,13 @@ joined AS (
         -- The steps that the trainer's own rates count. Older versions count those planned, even if it stopped early.
         facts.trainer_steps_per_second * whole_seconds AS rated_steps,
         0.0005 * whole_seconds + 0.002 * rated_steps AS rated_error,
+        -- Its last epoch shows that, though a console prints only two decimals of it.
+        (facts.num_epochs + 0.005) * facts.steps_per_epoch < 0.95 * (rated_steps - rated_error) AS stopped_early,
         coalesce(
             facts.total_steps_run,
+            CASE WHEN stopped_early AND facts.num_epochs >= 0.1 THEN CAST(facts.num_epochs * facts.steps_per_epoch AS BIGINT) END,
             CASE WHEN rated_steps - facts.last_step <= rated_error THEN nullif(facts.last_step, 0) END,
-            CASE WHEN abs(rated_steps - facts.planned_steps) <= rated_error THEN facts.planned_steps END
+            CASE WHEN abs(rated_steps - facts.planned_steps) <= rated_error AND stopped_early IS NOT true THEN facts.planned_steps END
         ) AS whole_steps,
         -- torchtune counts only the tokens that have a label, which are all only if no prompt is masked.
         facts.framework = 'torchtune' AND facts.extra['train_on_input'] IS DISTINCT FROM 'true' AND coalesce(
@@ -46,6 +49,7 @@ joined AS (
         coalesce(1 - CASE WHEN facts.evaluation_seconds < facts.runtime_seconds THEN facts.evaluation_seconds / facts.runtime_seconds END, 1)
             AS training_share,
         flos.parameters,
+        flos.is_proven,
         flos.may_be_sharded,
         rates.run_id IS NOT NULL OR facts.last_step IS NOT NULL AS has_stepped,
         'step ' || facts.last_step || coalesce(' of ' || facts.planned_steps, '') AS step_reached,
@@ -75,7 +79,7 @@ with_samples AS (
     SELECT
         *,
         CASE
-            WHEN coalesce(rated_steps - whole_steps <= rated_error, whole_seconds IS NOT NULL)
+            WHEN coalesce(rated_steps - whole_steps <= rated_error, NOT stopped_early, whole_seconds IS NOT NULL)
                 THEN fact.trainer_samples_per_second * fact.sample_factor
         END AS rated_samples,
         -- The last batch of an epoch may be short, but none is longer than stated. The trainer's rate has three decimals.
@@ -104,6 +108,7 @@ with_flos AS (
         CASE
             WHEN sample_tokens >= CASE WHEN fact.settings['packing'] = 'true' THEN coalesce(0.8 * fact.seq_len, 16) ELSE 16 END
                 AND coalesce(sample_tokens <= 1.05 * fact.seq_len, true)
+                OR (sample_tokens IS NULL AND is_proven)
                 THEN unchecked_flos
         END AS checked_flos,
         -- A count of one shard would be too low by the number of GPUs.
@@ -129,7 +134,13 @@ with_rates AS (
         CASE
             WHEN NOT is_steady THEN coalesce(
                 whole_seconds / whole_steps,
-                CASE WHEN whole_sample_rate IS NOT NULL AND rated_error < 0.01 * rated_steps THEN whole_seconds / rated_steps END
+                -- The batch gives a finer figure than a few digits of steps a second, unless some batches are short.
+                CASE
+                    WHEN whole_sample_rate IS NOT NULL AND (
+                        rated_error < 0.01 * rated_steps
+                        OR rated_steps - whole_sample_rate * whole_seconds / fact.global_batch_size > rated_error
+                    ) THEN whole_seconds / rated_steps
+                END
             ) * training_share
         END AS whole_step_seconds,
         coalesce(whole_token_rate, whole_step_seconds, CASE WHEN NOT is_steady THEN whole_sample_rate END) IS NOT NULL AS is_whole

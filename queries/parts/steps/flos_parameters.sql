@@ -77,16 +77,18 @@ sized AS (
                 THEN size.parameters - size.active_matmul_parameters - (2 * size.num_layers + 1) * size.hidden_size
             ELSE 0
         END AS positions,
-        TRY_CAST(settings['r'] AS DOUBLE) * size.num_layers * list_sum(list_transform(
+        TRY_CAST(settings['r'] AS DOUBLE) * size.num_layers AS ranks,
+        -- Inputs plus outputs of each matrix with an adapter. NULL for a name that is not known.
+        list_transform(
             string_split(coalesce(targets, 'q_proj,k_proj,v_proj,o_proj,gate_proj,up_proj,down_proj'), ','),
             lambda target: size.hidden_size + CASE
+                WHEN target IN ('q_proj', 'o_proj', 'out_proj', 'dense') THEN size.num_heads * size.head_size
                 WHEN target IN ('k_proj', 'v_proj') THEN size.num_kv_heads * size.head_size
                 WHEN target IN ('qkv_proj', 'query_key_value', 'c_attn') THEN qkv_size
                 WHEN regexp_matches(target, '^(gate|up|down)_proj|^fc[12]|4h') THEN size.intermediate_size
                 WHEN target = 'gate_up_proj' THEN 2 * size.intermediate_size
-                ELSE size.num_heads * size.head_size
             END
-        )) AS lora,
+        ) AS widths,
         size.parameters + CASE WHEN contains(settings['modules_to_save'], 'lm_head') THEN embedding ELSE 0 END AS base,
         -- Some scripts that state a count take two weights of 4 bits for one.
         settings['modules_to_save'] IS NULL AND num_parameters > coalesce(
@@ -108,9 +110,13 @@ totals AS (
     CROSS JOIN unnest(CASE
         WHEN method IN ('full', 'freeze') OR trainable > 0.9 * size.parameters THEN [0]
         WHEN trainable IS NOT NULL AND settings['modules_to_save'] IS NULL THEN [trainable]
-        WHEN targets IS NOT NULL AND size.num_experts IS NULL THEN [lora]
-        -- The least and the most, which is unknown without a rank.
-        ELSE [0, lora * coalesce(size.num_experts, 1)]
+        -- The least, the usual and the most, which are unknown without a rank.
+        ELSE [
+            0,
+            ranks * coalesce(list_sum(widths), 0),
+            ranks * coalesce(size.num_experts, 1)
+            * list_sum(list_transform(widths, lambda width: coalesce(width, 3 * size.hidden_size + size.intermediate_size)))
+        ][CASE WHEN targets IS NULL OR ranks IS NULL THEN 1 ELSE 2 END:]
     END) AS adapters (adapter)
     CROSS JOIN unnest([0, CASE WHEN size.has_tied_embeddings THEN embedding ELSE 0 END]) AS heads (head)
     -- A shape leaves out the biases of queries, keys and values, the norms of heads, and the biases of all layers.
@@ -155,6 +161,7 @@ settled AS (
 SELECT
     run_id,
     list_min(counts) AS parameters,
+    is_proven,
     -- FSDP may show Trainer one shard.
     coalesce(
         settings['fsdp'] <> 'false',

@@ -45,6 +45,7 @@ def _from_state(state: Entry, levels_up: int) -> Statement:
         "replica_batch": whole_number(state.get("train_batch_size")),
         "planned_steps": whole_number(state.get("max_steps")),
         "last_step": whole_number(state.get("global_step")),
+        "steps_per_epoch": per_step(state.get("global_step"), state.get("epoch")),
         "step_flos": step_flos,
         "is_unsharded": is_of_one_process(state.get("total_flos"), step_flos),
     }

@@ -20,13 +20,12 @@ _KEYS = {
     "grad_accum": "grad_accum grad_accum_steps gradient_accumulation_steps",
     "global_batch_size": "global_batch_size",
     "dtype": "dtype precision",
-    "_step_tokens": "tokens_per_iteration_will_be tokens_per_iteration tokens_per_step total_desired_batch_size",
+    "_step_tokens": "tokens_per_iteration_will_be tokens_per_iteration tokens_per_step "
+    "total_desired_batch_size train_batch_tokens",
 }
 _NAMES: dict[str, str | None] = {key: name for name, keys in _KEYS.items() for key in keys.split()}
 # Every line of interest holds one of these.
-HINT = (
-    r"(?i)model|path|_dir|gpu|device|nvidia|tesla|size|seq|accum|dtype|precision|tokens.per|nnodes|processes"
-)
+HINT = r"(?i)model|path|_dir|gpu|device|nvidia|tesla|size|seq|accum|dtype|precision|tokens|nnodes|processes"
 _PAIR = re.compile(
     r"""(?<![\w.])(?P<key>[A-Za-z][\w]{0,40}(?: [A-Za-z]{1,12}){0,4})['"]?"""
     r"""(?: ?[:=] *| \.{3,} )(?:PosixPath\()?['"]?"""

@@ -163,7 +163,7 @@ def settle_scope(run: Run) -> None:
     """A mere `tok/s` is the job's or one GPU's. If a step's tokens do not tell, the run's other files may."""
     tokens, gpus = run.facts.get("_step_tokens"), run.facts.get("num_gpus")
     if tokens and not any(map(run.has, ("job_rate", "device_rate", "some_rate"))):
-        run.put(job_rate=tokens / pl.col("logged_seconds"))
+        run.facts["counted_step_tokens"] = tokens
     if not tokens and "global_batch_size" in run.facts and "seq_len" in run.facts:
         tokens = run.facts["global_batch_size"] * run.facts["seq_len"]
     counted = run.usual(pl.col("some_rate") * pl.col("logged_seconds"))

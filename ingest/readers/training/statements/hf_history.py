@@ -17,7 +17,10 @@ Entry = Mapping[str, Any]
 # Trainer's own count, TRL's and Axolotl's.
 TOKEN_KEYS = ("num_input_tokens_seen", "num_tokens", "tokens/total")
 # Axolotl's, ms-swift's and Liger's, with the factor to GiB.
-MEMORY_KEYS = {"memory/device_reserved (GiB)": 1, "memory(GiB)": 1, "step_peak_memory_reserved_MB": 1 / 1024}
+MEMORY_KEYS = dict.fromkeys(
+    ("memory/device_reserved (GiB)", "memory/device_mem_reserved(gib)", "memory(GiB)"), 1.0
+)
+MEMORY_KEYS["step_peak_memory_reserved_MB"] = 1 / 1024
 # What the console prints after an evaluation. Its scores tell it from another node's print of it.
 EVALUATION = r"\{(?P<_scores>'eval_[^{}\n]{0,2000}?)runtime': '?(?P<_seconds>\d{1,9}(?:\.\d+)?(?:e[-+]\d)?)"
 _EVALUATION_RUNTIME = re.compile(r"eval_\w*runtime")

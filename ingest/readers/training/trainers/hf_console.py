@@ -70,7 +70,8 @@ def _read_line(text: str) -> Mark | None:
         return None
     # A notebook shows what `train` returns.
     if last := re.search(r"TrainOutput\(global_step=(\d{1,9})", text):
-        facts |= {"last_step": int(last[1]), "step_flos": per_step(facts["total_flos"], last[1])}
+        facts |= dict.fromkeys(("last_step", "total_steps_run"), int(last[1]))
+        facts["step_flos"] = per_step(facts["total_flos"], last[1])
     return Mark("finish", facts)
 
 
@@ -81,8 +82,12 @@ def _settle(facts: Facts) -> Facts:
         facts["micro_batch_size"] = facts["replica_batch"] = adjusted
     examples, epochs = (int(facts.get(name, "0").replace(",", "") or 0) for name in ("_examples", "_epochs"))
     if examples and epochs and (batch := facts.get("global_batch_size")):
-        whole = facts.get("planned_steps", 0) / epochs
-        facts.setdefault("steps_per_epoch", whole if abs(whole - examples / batch) < 1 else examples / batch)
+        planned, each = facts.get("planned_steps", 0), examples / batch
+        # Under GRPO or packing, the examples are not what the batch counts.
+        if not planned or (epochs - 1) * (each - 1) < planned <= epochs * (each + 1):
+            facts.setdefault(
+                "steps_per_epoch", planned / epochs if abs(planned / epochs - each) < 1 else each
+            )
     facts.setdefault("model", model_name(facts.get("_model", "")) or model_name(facts.get("_loaded", "")))
     facts.setdefault("dtype", facts.get("_dtype"))
     config = {name[8:]: value for name, value in facts.items() if name.startswith("_config.")}
@@ -108,7 +113,7 @@ TRAINER = Trainer(
         *("training from checkpoint with", "Continuing training from global", "Saving model checkpoint"),
         *('"_name_or_path": ', "loading configuration file", "under default dtype"),
         *("inner_training_loop", "{'eval_", "total_flos ", "|| all params: ", "): Embedding("),
-        "Number of trainable parameters",
+        *("Number of trainable parameters", '  "transformers_version": '),
         *(f'  "{key}": ' for key in _SIZE_KEYS + _OF_OTHER_MODELS),
     ),
     # The header's first line is no evidence: scripts with a loop of their own print it too.
@@ -146,6 +151,8 @@ TRAINER = Trainer(
         r"Saving model checkpoint to (?P<output_dir>.*)checkpoint-(?P<step>\d+)\s*$": "checkpoint",
         r"Saving model checkpoint to (?P<output_dir>\S+)\s*$": None,
         r'"_name_or_path": "(?P<_model>[^"]+)"': None,
+        # A config is printed with the version that is running, not with the one that saved it.
+        r'  "transformers_version": "(?P<framework_version>\d[\w.+]{0,30})"': None,
         r"loading configuration file (?:config\.json from cache at )?(?P<_loaded>\S+)[/\\]config\.json": None,
         # Weights of 32 bits say nothing, since they may be trained in mixed precision.
         r"ForCausalLM model under default dtype torch\.(?P<_dtype>b?float16)": None,
@@ -153,7 +160,7 @@ TRAINER = Trainer(
         rf"{EVALUATION}(?:.*'(?P<_epoch>epoch)')?": "evaluated",
         rf"Number of trainable parameters = (?P<extra__trainable_parameters>{_COUNT})\s*$": None,
         rf"(?:trainable params: (?P<extra__trainable_parameters>{_COUNT}) )?"
-        r"\|\| all params: (?P<num_parameters>\d{1,3}(?:,\d{3}){2,4}) ": None,
+        r"\|\| all params: (?P<num_parameters>[\d,]{7,17}) ": None,
         r"\((?:embed_tokens|wte|embed_in|word_embeddings)\): "
         r"Embedding\((?P<_vocabulary>\d{1,7}), (?P<_width>\d{1,6})": None,
         _IN_THE_LOOP: "crash_in_training",

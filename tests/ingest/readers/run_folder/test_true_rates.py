@@ -23,13 +23,19 @@ from tests.support import FIXTURES
 BASE, ADAPTER = 8_030_261_248 - 128_256 * 4096, 16 * 32 * (4096 + 4096 + 4096 + 1024)
 LORA = {"base_model_name_or_path": "meta-llama/Meta-Llama-3-8B", "peft_type": "LORA", "r": 16}
 QWEN = 494_032_768 + 16 * 24 * (3 * 896 + 128)
+PLANNED = {
+    "train_runtime": 500.0,
+    "train_samples_per_second": 16.0,
+    "train_steps_per_second": 2.0,
+    "train_loss": 0.75,
+}
 IN_THE_LOOP = 'Traceback (most recent call last):\n  File "trainer.py", line 9, in _inner_training_loop\n'
 SHARD_DOUBT = (
     "its total_flos is not used, as it may be of one shard. "
     "Ingest training_args.bin, or give --set fsdp=false"
 )
 SCORES = "{'eval_loss': 1.5, 'eval_runtime': 100.0, 'epoch': 0.5}\n"
-PRINTED = "  (embed_tokens): Embedding(50000, 2000)\n|| all params: 1,000,000,000 || trainable%: 0.1\n"
+PRINTED = "  (embed_tokens): Embedding(50000, 2000)\n|| all params: 1000000000 || trainable%: 0.1\n"
 RELATIVES = {
     "unsloth/llama-3-8b-Instruct-bnb-4bit": 96_000,
     "someone/Llama-3-Open-Ko-8B": 96_000,
@@ -175,6 +181,28 @@ CASES = {
         saved(143, flos=flos(300), lora={"r": None}, card="- Transformers 4.40.0"),
         NOMINAL,
     ),
+    "flos_of_a_target_that_matched_nothing": (
+        saved(146, flos=flos(300), lora={"target_modules": ["q_proj", "v_proj", "nothing"]}),
+        {"num_tokens": 96_000},
+    ),
+    "flos_printed_after_the_last_step": (
+        {
+            "a.log": PRINTED
+            + '  "transformers_version": "4.38.1",\n'
+            + hf_header(8, 8, 1)
+            + "  Total optimization steps = 40\n"
+            + console(loss=29.0).replace("num_tokens", "other")
+            + f"\n  total_flos               =  {int(6 * 9e8 * 2**21 / 2**30)}GF\n"
+        },
+        {"tokens_per_second": 2**21 / 40 / 5, "framework_version": "4.38.1"},
+    ),
+    "tokens_of_a_step_with_running_times": (
+        {
+            "a.log": "train_batch_tokens:8000 seed:1\n"
+            + "".join(f"step:{n}/90 train_loss:5.{n} train_time:{250 * n}ms\n" for n in range(1, 9))
+        },
+        {"tokens_per_second": 32_000},
+    ),
     "flos_of_an_unproven_relative": (
         saved(
             144,
@@ -202,6 +230,74 @@ CASES = {
             + f"{results(131, 2.6) | {'total_flos': flos(50, 1, 1272)}}\n"
         },
         {"num_tokens": 16_000},
+    ),
+    # Whole tokens prove the count, although no file gives the batch.
+    "flos_without_a_batch": (
+        without_arguments(saved(145, flos=flos(301), closing={"train_samples_per_second": None})),
+        {"num_tokens": 96_320},
+    ),
+    # Its rates count the 1,000 planned steps, of which it ran 250.
+    "stopped_early_by_its_header": (
+        {
+            "a.log": hf_header(8, 8, 1)
+            + "  Num examples = 4,000\n  Num Epochs = 2\n  Total optimization steps = 1,000\n"
+            + f"{PLANNED | {'epoch': 0.5}}\n"
+        },
+        {"step_seconds": 2},
+    ),
+    "stopped_early_by_its_checkpoint": (
+        {
+            "out/checkpoint-20/trainer_state.json": state(20, loss=1.5, epoch=0.04, max_steps=1000),
+            "out/train_results.json": json.dumps(PLANNED | {"epoch": 0.4, "train_loss": 1.25}),
+        },
+        {"step_seconds": 2.5},
+    ),
+    "stopped_too_early_to_tell": (
+        {
+            "a.log": hf_header(8, 8, 1)
+            + "  Num examples = 4,000\n  Num Epochs = 2\n  Total optimization steps = 1,000\n"
+            + f"{PLANNED | {'epoch': 0.02, 'train_runtime': 500.1, 'train_loss': 3.25}}\n"
+        },
+        {"step_seconds": None, "samples_per_second": None},
+    ),
+    # Each epoch has a batch of 16 and one of 9.
+    "short_batches_of_a_slow_run": (
+        {
+            "train_results.json": json.dumps(results(1000, 2.75, 12.5)),
+            "tunehouse.toml": "[set]\nglobal_batch_size = 16\n",
+        },
+        {"step_seconds": 25},
+    ),
+    # Of 170 samples, each step takes 128. The rate of 0.003 steps a second alone would allow two replicas.
+    "dropped_samples_of_a_slow_run": (
+        {
+            "trainer_state.json": json.dumps(
+                {
+                    "log_history": [
+                        results(2600, 2.8)
+                        | {
+                            "step": 9,
+                            "epoch": 2.3,
+                            "train_samples_per_second": 0.577,
+                            "train_steps_per_second": 0.003,
+                        }
+                    ]
+                }
+            ),
+            "tunehouse.toml": "[set]\nmicro_batch_size = 1\ngrad_accum = 128\n",
+        },
+        {"num_gpus": 1, "samples_per_second": 9 * 128 / 2600},
+    ),
+    "memory_of_an_earlier_axolotl": (
+        {"a.log": hf_steps(28).replace("'epoch'", "'memory/device_mem_reserved(gib)': 40.5, 'epoch'")},
+        {"peak_memory_gib": 40.5},
+    ),
+    "torchtune_last_drawing": (
+        {
+            "a.log": "Running LoRAFinetuneRecipeDistributed with resolved config:\nbatch_size: 5\n"
+            "1|90|Loss: 0.75:  90%|##| 90/100 [1:00:00<06:40, 40.00s/it]\n"
+        },
+        {"step_seconds": 40},
     ),
     "evaluation_in_the_runtime": (
         saved(132, flos=flos(300), more=[{"eval_loss": 1, "eval_runtime": 32, "epoch": 1, "step": 40}]),
