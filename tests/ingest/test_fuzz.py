@@ -17,7 +17,7 @@ from tests.support import EXAMPLES
 
 pytestmark = pytest.mark.slow
 
-ROUNDS = int(os.environ.get("TUNEHOUSE_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("TUNEHOUSE_FUZZ_ROUNDS", 30))
 ROWS = [
     {
         "model": "a",

@@ -1,13 +1,12 @@
 """Past each limit the refusal is clear, and comes before memory runs out."""
 
 import gzip
+import re
 import resource
-import subprocess
-import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, tunehouse
 
 HEADER = b"model,num_gpus,tokens_per_second\n"
 MIB = 1 << 20
@@ -22,34 +21,32 @@ CASES = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("message", CASES)
-def test_refusal_under_a_memory_cap(tmp_path, message):
-    (tmp_path / "input").write_bytes(CASES[message]())
-    result = subprocess.run(
-        [sys.executable, "-m", "warehouse", "ingest", tmp_path / "input", "--warehouse", tmp_path / "w"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),
-        capture_output=True,
-        text=True,
+def ingest_under(limit, size, *paths):
+    where = paths[0].with_name("warehouse")
+    return tunehouse(
+        "ingest",
+        *paths,
+        "--warehouse",
+        where,
+        preexec_fn=lambda: resource.setrlimit(limit, (size, size)),
         cwd=ROOT,
-        timeout=300,
-        check=False,
     )
-    assert (result.returncode, message in result.stderr) == (1, True), result.stderr
-    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.slow
+def test_refusals_under_a_memory_cap(tmp_path):
+    paths = {message: tmp_path / f"input{number}" for number, message in enumerate(CASES)}
+    for message, path in paths.items():
+        path.write_bytes(CASES[message]())
+    result = ingest_under(resource.RLIMIT_DATA, 2 << 30, *paths.values())
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    for message, path in paths.items():
+        assert re.search(f"{path.name}: .*{message}", result.stderr), result.stderr
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("mib", "status", "said"), [(1024, 0, "Added 1 run"), (256, 1, "needs more memory")])
 def test_under_a_limit_of_address_space(tmp_path, mib, status, said):
     (tmp_path / "a.csv").write_bytes(HEADER + b"m,1,5\n")
-    result = subprocess.run(
-        [sys.executable, "-m", "warehouse", "ingest", tmp_path / "a.csv", "--warehouse", tmp_path / "w"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (mib * MIB, mib * MIB)),
-        capture_output=True,
-        text=True,
-        cwd=ROOT,
-        timeout=300,
-        check=False,
-    )
+    result = ingest_under(resource.RLIMIT_AS, mib * MIB, tmp_path / "a.csv")
     assert (result.returncode, said in result.stdout + result.stderr) == (status, True), result.stderr

@@ -43,7 +43,8 @@ def ingested(tmp_path_factory):
     warehouse = Warehouse(root / "warehouse")
     result = warehouse.ingest(root / "in")
     assert not result.failed and not any(file.problems or file.rows_rejected for file in result.files)
-    return warehouse
+    with warehouse.session() as session:
+        yield session
 
 
 def in_order(values):
@@ -53,13 +54,13 @@ def in_order(values):
 @pytest.mark.parametrize("name", CASES)
 def test_the_right_values(name, ingested):
     """A key of `expect` is an SQL expression over `run_metrics`. A list gives one value for each run, in any order."""
-    warehouse, case = ingested, CASES[name]
+    case = CASES[name]
     own = (
         f"run_metrics WHERE source_id IN (SELECT source_id FROM sources WHERE contains(path, '/in/{name}/'))"
     )
-    assert warehouse.sql(f"SELECT count(*) FROM {own}").item() == case["runs"]
+    assert len(ingested.select(f"SELECT 1 FROM {own}")) == case["runs"]
     columns = ", ".join(f"{expression} AS _{place}" for place, expression in enumerate(case["expect"]))
-    found = warehouse.sql(f"SELECT {columns} FROM {own}")
+    found = ingested.select(f"SELECT {columns} FROM {own}").pl()
     for (expression, right), values in zip(case["expect"].items(), found, strict=True):
         rights = right if isinstance(right, list) else [right] * len(values)
         near = [

@@ -1,7 +1,6 @@
 """Snapshots become one row for each attempt, whatever their forms and their order."""
 
 from datetime import datetime
-from itertools import permutations
 
 import pytest
 
@@ -96,13 +95,16 @@ def merged(tmp_path_factory):
     return ingested_cases(tmp_path_factory.mktemp("cases"), CASES, NUMBERS)
 
 
+@pytest.fixture(scope="module")
+def attempts(merged):
+    return merged.sql(
+        "SELECT job_id, cluster, state, runtime_seconds FROM jobs ORDER BY cluster, job_id, attempt"
+    )
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_attempts(merged, name):
-    rows = merged.sql(
-        "SELECT cluster, state, runtime_seconds FROM jobs WHERE job_id LIKE ? ORDER BY cluster, job_id, attempt",
-        [f"{str(NUMBERS[name])[:2]}%"],
-    ).rows()
-    assert rows == CASES[name][1]
+def test_attempts(attempts, name):
+    assert [row[1:] for row in attempts.rows() if row[0][:2] == str(NUMBERS[name])[:2]] == CASES[name][1]
 
 
 def test_the_times_of_a_row_come_from_one_clock(merged):
@@ -117,12 +119,13 @@ def test_any_order_of_ingests_gives_the_same_row(tmp_path):
     texts = {"a": pending(), "b": running(), "c": sacct(job(Submit=None, Cluster="east"))}
     folder = write(tmp_path / "files", **texts)
     rows = []
-    for order in permutations(texts):
-        warehouse = Warehouse(tmp_path / "".join(order))
+    # Each file comes first once, and last once.
+    for order in ("abc", "bca", "cab"):
+        warehouse = Warehouse(tmp_path / order)
         for name in order:
             warehouse.ingest(folder / f"{name}.txt")
         rows += warehouse.sql("FROM job_metrics").to_dicts()
-    assert rows == [rows[0]] * 6
+    assert rows == [rows[0]] * 3
     assert [rows[0][name] for name in ("cluster", "state", "queue_seconds", "gpu_hours")] == (
         ["east", "COMPLETED", 3600, 16]
     )

@@ -76,15 +76,16 @@ def damaged(text, chance):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", SOUND)
-def test_damage_never_ends_in_a_traceback(warehouse, tmp_path, kind):
-    chance = random.Random(kind)
+def test_damage_never_ends_in_a_traceback(warehouse, tmp_path):
     (tmp_path / "files").mkdir()
-    for number in range(FILES):
-        (tmp_path / "files" / f"{number}.txt").write_text(damaged(SOUND[kind], chance))
+    for kind, text in SOUND.items():
+        chance = random.Random(kind)
+        for number in range(FILES):
+            (tmp_path / "files" / f"{kind}.{number}.txt").write_text(damaged(text, chance))
     result = warehouse.ingest(tmp_path / "files")
-    assert len(result.files) + len(result.failed) + len(result.skipped) == FILES
-    assert result.rows_loaded > 0
+    assert len(result.files) + len(result.failed) + len(result.skipped) == FILES * len(SOUND)
+    read = (file.path for file in result.files if file.rows_read > file.rows_rejected)
+    assert {os.path.basename(path).partition(".")[0] for path in read} == set(SOUND)
     assert [why for why in result.failed.values() if "fault in Tunehouse" in why] == []
     impossible = (
         "gpu_hours < 0 OR queue_seconds < 0 OR job_id IS NULL OR (ended_at IS NOT NULL AND NOT is_finished)"

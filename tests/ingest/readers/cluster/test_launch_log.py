@@ -93,14 +93,14 @@ NUMBERS = {name: 100 + index for index, name in enumerate(CASES)}
 
 
 @pytest.fixture(scope="module")
-def merged(tmp_path_factory):
-    return ingested_cases(tmp_path_factory.mktemp("cases"), CASES, NUMBERS)
+def launches(tmp_path_factory):
+    sql = "SELECT job_id, num_gpus, micro_batch_size, global_batch_size, problem FROM launches ORDER BY ALL"
+    return ingested_cases(tmp_path_factory.mktemp("cases"), CASES, NUMBERS).sql(sql).rows()
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_launches(merged, name):
-    sql = "SELECT num_gpus, micro_batch_size, global_batch_size, problem FROM launches WHERE job_id = ? ORDER BY ALL"
-    assert merged.sql(sql, [str(NUMBERS[name])]).rows() == CASES[name][1]
+def test_launches(launches, name):
+    assert [row[1:] for row in launches if row[0] == str(NUMBERS[name])] == CASES[name][1]
 
 
 @pytest.mark.slow

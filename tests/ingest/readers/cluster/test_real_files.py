@@ -18,14 +18,15 @@ def real(tmp_path_factory):
     warehouse = Warehouse(tmp_path_factory.mktemp("real"))
     result = warehouse.ingest(shared("public/slurm"), shared("samples/slurm"), shared("samples/launch"))
     assert (result.rows_rejected, result.skipped, len(result.failed)) == (0, {}, 1)
-    return warehouse
+    with warehouse.session() as session:
+        yield session
 
 
-def jobs(warehouse, file, columns):
-    return warehouse.sql(
+def jobs(session, file, columns):
+    return session.select(
         f"SELECT {columns} FROM job_metrics JOIN sources USING (source_id) WHERE path LIKE ? ORDER BY job_id",
         [f"%{file}%"],
-    ).rows()
+    ).fetchall()
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_a_file_without_a_header_needs_its_fields_named(warehouse):
 
 def test_the_launches(real):
     columns = "job_id, num_gpus, micro_batch_size, grad_accum, global_batch_size, learning_rate, problem"
-    assert real.sql(f"SELECT {columns} FROM launches ORDER BY job_id").rows() == [
+    assert real.select(f"SELECT {columns} FROM launches ORDER BY job_id").fetchall() == [
         ("1038301", 64, 8, 4, 2048, 2e-5, None),
         (None, 2, 8, 4, 64, None, None),
     ]

@@ -6,8 +6,6 @@ import pytest
 
 from tests.support import FIXTURES, one
 
-pytestmark = pytest.mark.slow
-
 FULL = "finetune_full_benchmark-v1.0.0-fms_hf_tuning_version.2.10.0"
 LORA = "finetune_lora_benchmark-v1.0.0-r.16"
 
@@ -32,6 +30,7 @@ def runs(source, columns="tokens_per_second, is_valid"):
     return source.sql(f"SELECT {columns} FROM runs ORDER BY ALL").rows()
 
 
+@pytest.mark.slow
 def test_each_experiment_and_each_value_is_a_run(load, warehouse):
     both = observed(FULL, "[9451.2, 9460.0]", "[1, 1]") | observed(LORA, "[np.float64(12000.5)]", "[1]")
     result = load(
@@ -50,6 +49,7 @@ def test_each_experiment_and_each_value_is_a_run(load, warehouse):
 
 
 @pytest.mark.parametrize("form", ["csv", "json"])
+@pytest.mark.slow
 def test_both_layouts_give_the_same_runs(load, warehouse, form):
     load([entity(**observed(FULL, "[10.5, 11.5]", "[1, 1]"))])
     row = entity(experiment_id=f"SFTTrainer.{FULL}", dataset_tokens_per_second=[10.5, 11.5], is_valid=[1, 1])
@@ -92,6 +92,7 @@ def test_a_mean_stands_for_the_run(parse):
     assert runs(found, "tokens_per_second, extra['dataset_tokens_per_second_std']") == [(10.5, "0.5")]
 
 
+@pytest.mark.slow
 def test_an_operation_and_its_space_give_the_same_runs(warehouse):
     result = warehouse.ingest(FIXTURES / "cases/exports")
     assert runs(warehouse, "num_gpus, tokens_per_second, is_valid") == [
@@ -102,6 +103,7 @@ def test_an_operation_and_its_space_give_the_same_runs(warehouse):
     assert ["got no result" in reason for *_, reason in result.first_rejects] == [True]
 
 
+@pytest.mark.slow
 def test_an_operation_cut_down_to_some_properties_is_described_by_its_identifiers(load, warehouse):
     row = {"request_index": 0, "result_index": 0, "identifier": entity()["identifier"]}
     row |= {"experiment_id": f"SFTTrainer.{LORA}", "dataset_tokens_per_second": 7.5, "valid": True}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ingest.schema.runs import CONFIGURATION
-from tests.support import one
+from tests.support import one, write_rows
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +47,17 @@ def json_lines(rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
+@pytest.fixture
+def load_all(warehouse, tmp_path):
+    """The three tables of an export, in one ingest."""
+
+    def load_all(jobs, metrics, metadata):
+        tables = {"jobs": jobs, "metrics": metrics, "metadata": metadata}
+        warehouse.ingest(*(write_rows(tmp_path / f"{name}.csv", rows) for name, rows in tables.items()))
+
+    return load_all
+
+
 @pytest.mark.parametrize(("order", "form"), [((0, 1, 2), list), ((2, 1, 0), json_lines)])
 def test_three_files_make_a_run_in_any_order(load, warehouse, order, form):
     files = [[job("a")], metrics("a"), metadata("a")]
@@ -59,10 +70,12 @@ def test_three_files_make_a_run_in_any_order(load, warehouse, order, form):
     )
 
 
-def test_nights_are_repeats_and_a_missed_job_is_no_run(load, warehouse, cli, tmp_path):
-    load([job("a"), job("b", day=2), job("c", status=1, day=3), job("d", status=2)], "jobs.csv")
-    load([*metrics("a", 100), *metrics("b", 200), *metrics("z")], "metrics.csv")
-    load([row for uuid in "abc" for row in metadata(uuid)])
+def test_nights_are_repeats_and_a_missed_job_is_no_run(load_all, warehouse, cli, tmp_path):
+    load_all(
+        [job("a"), job("b", day=2), job("c", status=1, day=3), job("d", status=2)],
+        [*metrics("a", 100), *metrics("b", 200), *metrics("z")],
+        [row for uuid in "abc" for row in metadata(uuid)],
+    )
     assert one(warehouse, "SELECT n_runs, n_valid, tokens_per_second_per_gpu FROM configs") == (3, 2, 150)
     states = warehouse.sql("SELECT job_uuid, state FROM xlml_jobs WHERE state <> 'run' ORDER BY 1").rows()
     assert states == [("d", "missed"), ("z", "waiting for its job row")]
@@ -88,9 +101,8 @@ def test_a_joined_export_with_flags(load, warehouse):
     )
 
 
-def test_a_rate_per_core_becomes_one_per_chip(load, warehouse):
-    for rows in ([job("a")], metrics("a", 100), metadata("a", "v3-8", num_slices="1")):
-        load(rows)
+def test_a_rate_per_core_becomes_one_per_chip(load_all, warehouse):
+    load_all([job("a")], metrics("a", 100), metadata("a", "v3-8", num_slices="1"))
     assert one(warehouse, "SELECT num_gpus, tokens_per_second FROM run_metrics") == (4, 800)
 
 
@@ -111,14 +123,14 @@ def test_the_last_flags_count_when_an_export_has_grown(load, warehouse):
     assert warehouse.sql("SELECT method FROM runs")["method"].to_list() == ["full"] * 7
 
 
-def test_bad_rows_are_rejected(load):
-    result = load([job("a"), job("b", status=7), job(""), job("c", status="")])
-    assert [(line, column) for _, line, column, _ in result.first_rejects] == [
+def test_bad_rows_are_rejected(parse):
+    found = parse([job("a"), job("b", status=7), job(""), job("c", status="")])
+    assert sorted(found.rows("source_line, column_name", "rejects")) == [
         (3, "job_status"),
         (4, "job_uuid"),
         (5, "job_status"),
     ]
-    assert load(facts("metric", "a", {"x": "fast", "y": "NaN"})).rows_rejected == 1
+    assert parse(facts("metric", "a", {"x": "fast", "y": "NaN"})).rejects() == [2]
 
 
 def test_case_and_padding_do_not_count(load, warehouse):
@@ -130,17 +142,19 @@ def test_case_and_padding_do_not_count(load, warehouse):
     )
 
 
-def test_quantized_runs_on_machines_of_gpus_as_the_dashboard_records_them(load, warehouse):
+def test_quantized_runs_on_machines_of_gpus_as_the_dashboard_records_them(load_all, warehouse):
     more = {"quantization/text_summary": "QuantizationType.TE_MXFP8", "hardware/text_summary": "gpu"}
     more |= {"hf_access_token/text_summary": "hf_" + "a" * 34, "dag_id": "nightly"}
     amounts = {"perf/per_device_tflops": 9000, "perf/per_device_tokens": 8192}
-    load([job("a", "llama-2xh100-80gb-8"), job("b", "llama-2xh100-80gb-8", day=2), job("c")])
-    load([*metrics("a"), *metrics("b"), *facts("metric", "a", amounts)])
     nights = (
         metadata(uuid, "h100-80gb-8", **more, prev_start_date_success=f"2026-02-0{day} 04:00:00+00:00")
         for day, uuid in enumerate("ab", 1)
     )
-    load([*next(nights), *next(nights), *metadata("c", quantization="")])
+    load_all(
+        [job("a", "llama-2xh100-80gb-8"), job("b", "llama-2xh100-80gb-8", day=2), job("c")],
+        [*metrics("a"), *metrics("b"), *facts("metric", "a", amounts)],
+        [*next(nights), *next(nights), *metadata("c", quantization="")],
+    )
     columns = "gpu_model, num_gpus, dtype, settings['test'], n_runs, tokens_per_second_per_gpu"
     assert warehouse.sql(f"SELECT {columns} FROM configs ORDER BY gpu_model").rows() == [
         ("H100-SXM", 16, "mxfp8", "llama", 2, 1000.5),

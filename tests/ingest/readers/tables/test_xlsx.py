@@ -102,13 +102,12 @@ def test_a_version_that_the_spreadsheet_changed_is_not_passed_in_silence(load):
 
 
 @pytest.mark.parametrize("total", ["Total", "Summe:"])
-def test_a_formula_counts_only_with_its_saved_result(load, warehouse, total):
+def test_a_formula_counts_only_with_its_saved_result(parse, total):
     rows = [HEADER, ["a", 8, "=2*50"], ["b", 8, "=3*50"], ["c", 8, "#DIV/0!"], [total, None, "=SUM(C2:C3)"]]
     data = edited(workbook({"Sheet": rows}), b"<f>2*50</f><v />", b"<f>2*50</f><v>100</v>")
-    result = load(data, "a.xlsx")
-    assert one(warehouse, "SELECT model, tokens_per_second FROM runs") == ("a", 100)
-    assert [line for _, line, _, _ in result.first_rejects] == [3, 4]
-    assert "=3*50 has no saved result" in result.first_rejects[0][3]
+    found = parse(data, "a.xlsx")
+    assert (found.rows("model, tokens_per_second"), found.rejects()) == ([("a", 100)], [3, 4])
+    assert "=3*50 has no saved result" in found.rejects("reason")[0]
 
 
 def test_numbers_beside_text_with_decimal_commas_keep_their_value(parse):
