@@ -19,6 +19,7 @@ _FORMAT = click.option("--format", "form", type=click.Choice(["table", "json"]),
 @reading
 def status(warehouse: Warehouse, form: str | None) -> None:
     """Show what is in the warehouse."""
+    from warehouse.ask.answers import EMPTY_WAREHOUSE
     from warehouse.text.rounding import rounded
 
     facts = warehouse.status()
@@ -29,7 +30,7 @@ def status(warehouse: Warehouse, form: str | None) -> None:
         if value or name == "runs":
             click.echo(f"{name.replace('_', ' '):<12} {rounded(value, name)}")
     if not facts["files"]:
-        tell("The warehouse is empty. Load results with: tunehouse ingest PATH, or --examples")
+        tell(EMPTY_WAREHOUSE)
 
 
 @click.command()

@@ -44,11 +44,15 @@ def _names_jobs(names: list[str]) -> bool:
     return not {"jobid", "jobidraw"}.isdisjoint(names) and not _SAYS_SOMETHING.isdisjoint(names)
 
 
+def _is_header(names: list[str]) -> bool:
+    return _names_jobs(names) and sum(map(is_field, names)) >= 0.75 * len(names)
+
+
 def parse_header(line: str) -> SacctHeader | None:
     is_quoted, line = '"' in line, line.replace('"', "").replace("\xa0", " ")
     words = list(re.finditer(r"[A-Za-z][A-Za-z0-9_]*", line[:10_000]))
     names = [word[0].lower() for word in words]
-    if not _names_jobs(names) or sum(map(is_field, names)) < 0.75 * len(names):
+    if not _is_header(names):
         return None
     gaps = [line[one.end() : other.start()] for one, other in itertools.pairwise(words)]
     separator = min((gap.strip(" +") for gap in gaps), key=len)
@@ -73,12 +77,8 @@ def _named(columns: str | None) -> list[str]:
 
 def lacks_header(first_line: str, columns: str | None) -> bool:
     """Whether the text is that of `sacct --noheader`."""
-    names = _named(columns)
-    if _names_jobs(names) and sum(map(is_field, names)) >= 0.75 * len(names):
-        return True
-    return bool(_FIRST_CELL.match(first_line) and _STATE.search(first_line)) and (
-        "|" in first_line or re.search(r"\b\d+:\d+\b", first_line) is not None
-    )
+    is_row = _FIRST_CELL.match(first_line) and _STATE.search(first_line)
+    return _is_header(_named(columns)) or bool(is_row and re.search(r"\||\b\d+:\d+\b", first_line))
 
 
 def given_header(lines: list[str], columns: str | None) -> SacctHeader:
