@@ -107,7 +107,8 @@ SELECT
         CASE WHEN is_framework_given THEN merged.framework ELSE coalesce(wrapper, merged.framework) END AS framework,
         CASE WHEN wrapper IS NULL THEN inner_version ELSE outer_version END AS framework_version,
         coalesce(merged.dtype, default_dtype) AS dtype,
-        coalesce(step_flos, CASE WHEN files.last_step = planned_steps THEN total_flos / planned_steps END) AS step_flos,
+        coalesce(total_flos / total_steps_run, step_flos, CASE WHEN files.last_step = planned_steps THEN total_flos / planned_steps END)
+            AS step_flos,
         -- Before version 5, Trainer divides the last session's loss by all steps, so it is less than a checkpoint shows.
         coalesce(
             is_resumed, nullif(files.names_checkpoint OR mean_loss * greatest(planned_steps, total_steps_run) < 0.98 * summed_loss, false)

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 
 from ingest.errors import SourceError, UnrecognisedError
 from ingest.files.document import Document
-from ingest.readers.training.statements.hf_history import (
-    NAME,
-    Entry,
-    hf_statement,
-    is_of_one_process,
-    per_step,
-    summary,
-)
+from ingest.readers.training.statements.hf_history import NAME, Entry, hf_statement, per_step, summary
 from ingest.readers.training.statements.statement import Statement, in_folder, stated
 from ingest.records import Piece, Reader
 from ingest.vocabulary.config_keys import whole_number
@@ -39,15 +32,13 @@ def _from_state(state: Entry, levels_up: int) -> Statement:
         raise SourceError('its "log_history" is not a list of objects, as the trainer writes it.')
     counted = {"num_input_tokens_seen": state.get("num_input_tokens_seen")}
     history = [counted | entry if "train_loss" in entry else entry for entry in history]
-    # A checkpoint has the total too.
-    step_flos = per_step(state.get("total_flos"), state.get("global_step"))
     facts = {
         "replica_batch": whole_number(state.get("train_batch_size")),
         "planned_steps": whole_number(state.get("max_steps")),
         "last_step": whole_number(state.get("global_step")),
         "steps_per_epoch": per_step(state.get("global_step"), state.get("epoch")),
-        "step_flos": step_flos,
-        "is_unsharded": is_of_one_process(state.get("total_flos"), step_flos),
+        # A checkpoint has the total too.
+        "step_flos": per_step(state.get("total_flos"), state.get("global_step")),
     }
     # By default nothing is logged before step 500, so a checkpoint may have no history.
     return hf_statement("state", facts, history, levels_up=levels_up, is_run=True)

@@ -1,7 +1,6 @@
 """What Hugging Face Trainer logs, in whichever file it ends up: an entry for some steps, and one for the run."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -36,33 +35,18 @@ def counts_every_rank(entry: Entry) -> bool:
     return any(figure(entry.get(key)) for key in TOKEN_KEYS if key != "num_tokens")
 
 
-def is_of_one_process(total_flos: object, step_flos: float | None) -> bool:
-    """Several processes add up their `total_flos` as floats of 32 bits, which rounds its last digits away.
-
-    >>> is_of_one_process(769230023503872, 1.3e13), is_of_one_process(769230007959552, 1.3e13)
-    (True, False)
-    """
-    total = figure(total_flos)
-    if not (total and step_flos and total % 1e6):  # The latter was rounded for printing.
-        return False
-    # Each sum is of at least one step, which may be a short one.
-    return total % 2.0 ** (math.floor(math.log2(step_flos / 16)) - 23) > 0
-
-
 def summary(metrics: Entry) -> Facts:
     """The facts in the metrics that `Trainer.train` returns. None at all, if they are not those."""
     runtime = figure(metrics.get("train_runtime"))
     if runtime is None:
         return {}
     printed = (runtime, metrics.get("train_loss"), metrics.get("epoch"))
-    flos, steps = metrics.get("total_flos"), runtime * (figure(metrics.get("train_steps_per_second")) or 0)
     return {
         "runtime_seconds": runtime,
         "mean_loss": figure(metrics.get("train_loss")),
-        "is_unsharded": is_of_one_process(flos, per_step(flos, steps)),
         "num_tokens": whole_number(round(_tokens(metrics) or 0)),
         "counts_every_rank": counts_every_rank(metrics),
-        "total_flos": figure(flos),
+        "total_flos": figure(metrics.get("total_flos")),
         # To the four digits of the console.
         "summary_key": " ".join(f"{figure(value) or 0:.4g}" for value in printed),
         "num_epochs": figure(metrics.get("epoch")),
@@ -204,7 +188,7 @@ def hf_statement(form: str, facts: Facts, history: list[Entry], **fields: Any) -
         fields["ending"] = "finish"
         if steps and last == steps[-1]["step"] and steps[-1]["tokens_seen"] and not found["num_tokens"]:
             found["num_tokens"] = whole_number(round(steps[-1]["tokens_seen"]))
-        found |= {"total_steps_run": last, "step_flos": per_step(found["total_flos"], last)}
+        found["total_steps_run"] = last
     found |= {
         "counts_every_rank": found.get("counts_every_rank") or any(map(counts_every_rank, history[:2])),
         "counted_step_tokens": _counted_step_tokens(steps),

@@ -12,7 +12,6 @@ from ingest.readers.training.statements.hf_history import (
     NAME,
     TOKEN_KEYS,
     counts_every_rank,
-    per_step,
     summary,
 )
 from ingest.readers.training.trainer import NUMBER, TEXT, Facts, Mark, Trainer, number
@@ -71,7 +70,6 @@ def _read_line(text: str) -> Mark | None:
     # A notebook shows what `train` returns.
     if last := re.search(r"TrainOutput\(global_step=(\d{1,9})", text):
         facts |= dict.fromkeys(("last_step", "total_steps_run"), int(last[1]))
-        facts["step_flos"] = per_step(facts["total_flos"], last[1])
     return Mark("finish", facts)
 
 

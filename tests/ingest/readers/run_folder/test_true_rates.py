@@ -129,9 +129,9 @@ CASES = {
         without_arguments(saved(118, 2, flos=float32(flos(101, 2)), card="- Transformers 4.40.0")),
         {"num_tokens": None, "problem": SHARD_DOUBT},
     ),
-    # The biases are not in our count, but several processes would have rounded the last digits away.
+    # Several processes would have rounded the last digits away.
     "flos_of_one_process": (
-        without_arguments(saved(119, flos=flos(101, 1, BASE + ADAPTER + 3), card="- Transformers 4.40.0")),
+        without_arguments(saved(119, flos=flos(101))),
         {"num_tokens": 32_320, "problem": None},
     ),
     **{
