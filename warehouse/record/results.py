@@ -58,7 +58,7 @@ def rank(session: Session, trials: Sequence[Trial], done: Measurement) -> None:
     usual = {trial: median([value for value, _ in speeds[trial]] or [0]) for trial in trials}
     ranked = sorted(trials, key=lambda trial: (trial.outcome != RAN, -usual[trial]))
     done.notes += notes * (sum(trial.outcome == RAN for trial in trials) > 1) + _missing(runs, timed)
-    best = []
+    best: list[Row] = []
     for trial in ranked:
         mine, values = own[trial] if trial.outcome == RAN else [], [value for value, _ in speeds[trial]]
         if values and len(best) < 2:

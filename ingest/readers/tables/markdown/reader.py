@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ingest.errors import UNCLEAR_TABLES, NotMeasuredError, SourceError, UnrecognisedError
@@ -298,7 +298,7 @@ def _pieces(table: _Table, plan: ColumnPlan, headers: Headers, options: Options)
     names = table.names
     is_runs = plan.table == "runs"
     outcomes = plan.outcomes
-    rows = []
+    rows: list[Mapping[str, object]] = []
     for record in table.records:
         if is_runs and not any(clean_text(record.cells.get(name, "")) for name in outcomes):
             table.rejected.append(reject(record.line, "the row gives no result.", record.raw))
