@@ -200,8 +200,8 @@ class Pipeline:
             if isinstance(result, Note):
                 yield result if result.source_ids else replace(result, source_ids=tuple(paths))
             elif result.rows.height:
-                headers = _headers(group.pieces[0][1]) if result.table == "rejects" else ()
-                rows = without_private(without_lines(result.rows, headers))
+                rows, headers = result.rows, _headers(group.pieces[0][1])
+                rows = without_private(without_lines(rows, headers) if result.table == "rejects" else rows)
                 if result.table == "rejects" and self._pages:
                     is_of_page = rows["source_id"].is_in(self._pages)
                     for source_id, line, why in (

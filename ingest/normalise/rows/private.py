@@ -13,6 +13,7 @@ from ingest.vocabulary.redaction import (
     TOKEN,
     WITHHELD,
     is_private,
+    is_secret,
     may_be_private,
     redacted,
     redacted_map,
@@ -44,8 +45,17 @@ def without_private(rows: pl.DataFrame) -> pl.DataFrame:
 
 def without_lines(rejects: pl.DataFrame, headers: Iterable[str]) -> pl.DataFrame:
     """Rejects without their text, if a column may be private: in a line's text, nothing says which part that is."""
+    if not rejects.height:
+        return rejects
+    # A rejected line without a number may be the header of those below it.
+    worded = rejects["raw_text"].filter(~rejects["raw_text"].str.contains(r"\b\d"))
+    words = worded.str.extract_all(r"[A-Za-z][\w -]{0,40}").explode().drop_nulls().unique()
+    if any(is_secret(word, "any words") for word in words):
+        return rejects.with_columns(
+            pl.col("reason").str.replace(r'(?s)".*"', WITHHELD), raw_text=pl.lit(WITHHELD)
+        )
     has_private = any(may_be_private(name) or name == "metadata_value" for name in headers)
-    return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if has_private and rejects.height else rejects
+    return rejects.with_columns(raw_text=pl.lit(WITHHELD)) if has_private else rejects
 
 
 def _is_suspect(texts: pl.Series) -> pl.Series:
