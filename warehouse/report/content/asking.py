@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ingest.errors import TunehouseError, UsageError, did_you_mean
+from ingest.options import as_text
 from warehouse.ask.free_sql import run_sql
 from warehouse.ask.hints.unmatched_filters import unmatched_filters
 from warehouse.engine.session import sql_errors
@@ -161,9 +162,7 @@ class Asker:
 
 
 def _arguments(call: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in call.items()
-    ]
+    return [f"{name}={as_text(value)}" for name, value in call.items()]
 
 
 def _missing_column(entry: Entry, columns: list[str]) -> str | None:

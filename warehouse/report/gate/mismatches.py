@@ -1,10 +1,10 @@
 """Why a gate had nothing to compare."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 
 from ingest.errors import did_you_mean
+from ingest.vocabulary.next_runs import setup_of
 from warehouse.engine.session import Session
 from warehouse.report.content.model import Record
 from warehouse.report.content.wording import workload
@@ -32,7 +32,7 @@ def why_nothing_compared(
         return list(_differences(only_baseline, only_candidate))
     if matched := [row for row in rows if row["verdict"] not in _LONE]:
         reasons = {
-            "no figure": f"one side has no {matched[0]['metric']}, or only a nominal or whole-run one.",
+            "no figure": f"one side has no {matched[0]['metric']}, or only a nominal or whole-run one",
             "still fails": "it fails on both sides",
             "now runs": "it fails under the baseline",
         }
@@ -59,9 +59,8 @@ def _unknown_value(session: Session, name: str, side: str) -> Iterator[str]:
 
 
 def _facts(row: Record) -> dict[str, str]:
-    settings = (word.partition("=") for word in re.split(r" (?=\w+=)", row["setup"] or ""))
     columns = {name: rounded(row[name]) for name in _COLUMNS if row[name] is not None}
-    return columns | {name: rounded(value) for name, _, value in settings if name}
+    return columns | {name: rounded(value) for name, value in setup_of(row["setup"] or "").items()}
 
 
 def _differences(baselines: list[Record], candidates: list[Record]) -> Iterator[str]:
