@@ -13,7 +13,6 @@ from pathlib import Path
 
 from ingest.errors import TunehouseError
 from ingest.files.own_output import cache_folder
-from ingest.schema import TABLES
 from warehouse.engine.kept import code_of_views
 from warehouse.store import disk
 from warehouse.store.lock import writer_lock
@@ -21,7 +20,7 @@ from warehouse.store.snapshot import Snapshot, current
 
 NAME = "tunehouse.duckdb"
 _FOLDER = "shell"
-_KEPT = 3
+_KEPT_TEMPLATES, _KEPT_FOLDERS = 3, 2
 
 
 def _digest(*parts: object) -> str:
@@ -66,7 +65,9 @@ def template() -> Path | None:
         path = folder / name
         if not path.exists():
             folder.mkdir(parents=True, exist_ok=True)
-            for old in sorted(folder.glob("*.duckdb"), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
+            for old in sorted(folder.glob("*.duckdb"), key=lambda each: each.stat().st_mtime)[
+                :-_KEPT_TEMPLATES
+            ]:
                 old.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 with Session(Snapshot(Path(scratch)), database=Path(scratch, NAME)) as session:
@@ -89,7 +90,7 @@ def write(snapshot: Snapshot) -> None:
     disk.link(root / NAME, target)
     # A copy of the warehouse may have turned the link into a file, with a log beside it.
     disk.remove(root / f"{NAME}.wal")
-    for old in sorted((root / _FOLDER).iterdir(), key=lambda path: path.stat().st_mtime_ns)[:-_KEPT]:
+    for old in sorted((root / _FOLDER).iterdir(), key=lambda path: path.stat().st_mtime_ns)[:-_KEPT_FOLDERS]:
         if old != (root / target).parent:
             disk.remove(old)
 
