@@ -437,6 +437,18 @@ CASES = {
         },
         {"outcome": "ran", "grad_accum": 7},
     ),
+    # Its log has no loss that would tell it from the other project's run.
+    "outputs_of_another_project": (
+        {
+            "one/nb/a.log": hf_header(3, 3, 1)
+            + hf_steps(0, 1)
+            + "Saving model checkpoint to outputs/checkpoint-9\n",
+            "two/outputs/checkpoint-20/trainer_state.json": state(20, loss=31.0),
+            "two/outputs/checkpoint-20/adapter_config.json": json.dumps(LORA),
+        },
+        {"model": None, "global_batch_size": 3},
+        {"model": "llama3-8b", "global_batch_size": None},
+    ),
     "killed": (
         {"a.log": hf_header() + "Total optimization steps = 40\n" + console(loss=14.0, last=25)},
         {

@@ -30,10 +30,16 @@ def _is_near(one: Group, other: Group) -> bool:
 def _in_reach(groups: list[Group]) -> Callable[[Group, Group], bool]:
     """Projects use the same names, so a name counts far away only for files that have no run's folder near them."""
     homes = {f"{place}/" for group in groups for folder in group.folders for place in upwards(folder, 4)}
-    return lambda one, other: (
-        (_is_near(one, other) or (bool(other.folders) and homes.isdisjoint(one.projects)))
-        and agree(one, other)
-    )
+
+    def fits(one: Group, other: Group) -> bool:
+        # A name such as `outputs` needs the first loss too.
+        is_telling = bool(own_names(other)) or any(
+            conflicts.opens_alike(a, b) for a, b in product(one.latest, other.latest)
+        )
+        is_homeless = bool(other.folders) and homes.isdisjoint(one.projects)
+        return (_is_near(one, other) or (is_homeless and is_telling)) and agree(one, other)
+
+    return fits
 
 
 def written_while_recorded(groups: list[Group]) -> None:
