@@ -185,7 +185,7 @@ SELECT
     {{ version_key(version=framework_version) }} AS version_key, -- Sorts versions by their numbers: 2.4.0 before 2.10.0.
     rate_fault IS NULL AND has_credible_memory AS is_credible, -- False if its rate or its memory cannot be true.
     CASE
-        WHEN has_counted_tokens AND contains(extra_json, '"counts_padding"') THEN 'padded'
+        WHEN has_counted_tokens AND extra_json LIKE '%"counts_padding"%' THEN 'padded'
         WHEN has_counted_tokens THEN 'stated'
         WHEN tokens_per_second IS NULL THEN NULL
         WHEN {{ has_full_samples }} THEN 'packed'
