@@ -35,6 +35,7 @@ def test_each_dialect_has_a_statement_for_every_view(examples, tmp_path, dialect
     assert ("No test runs" in script) == (dialect != "spark")
     # Trino's own median is approximate.
     assert "APPROX" not in script
+    assert ("configs" in done.not_translated) == (dialect != "spark"), "each engine reads JSON in its own way"
     examples.export(tmp_path)
 
 

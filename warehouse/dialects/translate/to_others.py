@@ -73,7 +73,13 @@ def _remainder(sql: Rewriter, node: exp.Mod) -> None:
         raise sql.refusal(node, "it has no remainder of a double")
 
 
+def _cast(sql: Rewriter, node: exp.Cast) -> None:
+    if node.to.is_type("map", "json"):
+        raise sql.refusal(node, "it reads JSON otherwise")
+
+
 _RULES: dict[str, Rule] = {
+    "Cast": _cast,
     "Concat": _concat,
     "ConcatWs": _concat_with,
     "Greatest": _greatest,
