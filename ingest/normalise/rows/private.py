@@ -45,7 +45,7 @@ def without_private(rows: pl.DataFrame) -> pl.DataFrame:
 
 def without_lines(rejects: pl.DataFrame, headers: Iterable[str]) -> pl.DataFrame:
     """Rejects without their text, if a column may be private: in a line's text, nothing says which part that is."""
-    if not rejects.height:
+    if "raw_text" not in rejects.columns:
         return rejects
     # A rejected line without a number may be the header of those below it.
     worded = rejects["raw_text"].filter(~rejects["raw_text"].str.contains(r"\b\d"))
