@@ -51,5 +51,7 @@ def test_three_nights(cli, server, tmp_path):
 
     shutil.rmtree(results)
     assert night("2026-01-03") == (1, {"ingest", "ingest_failed", "alert"})
-    assert "No run has been ingested since" in (out / "report.md").read_text()
-    assert len(server.posts) == 1
+    assert "and none since" in (out / "report.md").read_text()
+    # The folder that is gone is news, and the rejected row is not.
+    (_, second) = map(str, server.posts)
+    assert ("no such file or folder" in second, "eight" in second) == (True, False)
