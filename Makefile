@@ -53,9 +53,9 @@ $(BIN)/python:
 	@$(PIP) -e .
 	@touch $@
 
-# One stamp per extra: .venv/.dev, .venv/.bench, .venv/.spark.
+# One stamp per extra: .venv/.dev, .venv/.bench, .venv/.spark. Most of their modules are never imported.
 .venv/.%: pyproject.toml requirements.lock | $(BIN)/python
-	$(PIP) -e '.[$*]'
+	$(PIP) --no-compile -e '.[$*]'
 	@touch $@ .venv/.runtime
 
 -include $(shell find tests -name targets.mk)

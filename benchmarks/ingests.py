@@ -121,7 +121,7 @@ def first_ingest(bench: Bench) -> None:
 def logs(bench: Bench) -> None:
     for label, size in (("1 GB", 10**9), ("300 MB", 3 * 10**8)):
         write_log(path := bench.folder / "large.log", size)
-        ours, then = in_turns(1, bench.ingest(path), bench.ingest(path, code=bench.before))
+        ours, then = in_turns(min(bench.rounds, 3), bench.ingest(path), bench.ingest(path, code=bench.before))
         show_ratio(f"A {label} log / before", ours, then, 0.5)
         show("Its peak memory", "", ours.peak_gib, 1, "GiB")
 
@@ -130,8 +130,12 @@ def run_folders(bench: Bench) -> None:
     light, heavy = (write_folders(bench.folder / name, 2000, name == "heavy") for name in ("light", "heavy"))
     time.sleep(_SETTLING_SECONDS)
     first = bench.ingest(heavy)
-    ours, whole, again, then = in_turns(
-        1, bench.ingest(light), first, Command(first.arguments), bench.ingest(light, code=bench.before)
+    then, ours, whole, again = in_turns(
+        min(bench.rounds, 3),
+        bench.ingest(light, code=bench.before),
+        bench.ingest(light),
+        first,
+        Command(first.arguments),
     )
     show_ratio("2,000 run folders / before", ours, then, 0.7)
     show_ratio("The same with weights and tokenizers / without", whole, ours, 1.5)
