@@ -87,7 +87,7 @@ FROM parted
 SELECT note
 FROM (
     SELECT 1 AS place, concat(
-        CASE WHEN n_runs = 0 THEN 'Based on arithmetic alone.' ELSE concat('Rests on ', {{ counted(n=n_runs, noun='run') }}, '.') END,
+        CASE WHEN n_runs = 0 THEN 'Based on arithmetic alone.' ELSE concat('Based on ', {{ counted(n=n_runs, noun='run') }}, '.') END,
         CASE WHEN is_predicted AND n_runs > 0 THEN ' A prediction is not a measurement. To test it: tunehouse query predict_accuracy' END
     ) AS note
     FROM answer

@@ -38,9 +38,10 @@ def public_names():
     for name, method in inspect.getmembers(Warehouse, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             names[f"method {name}"] = list(inspect.signature(method).parameters)[1:]
+    questions = saved_queries()
     for name, types in column_types().items():
         if name.startswith("answer"):
-            names[f"parameters {name.split()[1]}"] = list(saved_queries()[name.split()[1]].parameters)
+            names[f"parameters {name.split()[1]}"] = list(questions[name.split()[1]].parameters)
         names[name] = list(types)
     return names
 

@@ -83,8 +83,9 @@ def _questions(known: dict[tuple[str, str], str]) -> Iterator[str]:
         "Each is `tunehouse query NAME key=value`, `Warehouse().query(NAME, key=value)` in Python, and "
         "`FROM NAME(key := value)` in the shell."
     )
-    yield _index(saved_queries())
-    for name, query in saved_queries().items():
+    questions = saved_queries()
+    yield _index(questions)
+    for name, query in questions.items():
         yield from (f"## {name}", query.description)
         yield from (f"Held fixed: {text}" for text in query.field("fixed"))
         yield from (f"Left out: {text}" for text in query.field("left out"))

@@ -65,9 +65,7 @@ def template() -> Path | None:
         path = folder / name
         if not path.exists():
             folder.mkdir(parents=True, exist_ok=True)
-            for old in sorted(folder.glob("*.duckdb"), key=lambda each: each.stat().st_mtime)[
-                :-_KEPT_TEMPLATES
-            ]:
+            for old in sorted(folder.glob("*.duckdb"), key=os.path.getmtime)[:-_KEPT_TEMPLATES]:
                 old.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 with Session(Snapshot(Path(scratch)), database=Path(scratch, NAME)) as session:

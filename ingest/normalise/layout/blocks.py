@@ -70,21 +70,26 @@ class LargeTable:
         tried = self._plain if self._tries > 0 else set()
         if tried and (split := self._typed(block, tried)):
             self._tries += 1
-        else:
-            split = split_blocks([(self._source_id, block)])
-            if tried:
-                self._learn(split[0].cells)
-                # Where no cell was to blame, the block's lines are.
-                self._tries -= self._plain == tried
-        if self._infers_mark:
-            self._require_one_mark(block, split[0].cells)
-        return split
+            self._require_one_mark(block, None)
+            return split
+        sheet, bad = split_blocks([(self._source_id, block)])
+        if tried:
+            self._learn(sheet.cells)
+            # Where no cell was to blame, the block's lines are.
+            self._tries -= self._plain == tried
+        self._require_one_mark(block, sheet.cells)
+        return sheet, bad
 
-    def _require_one_mark(self, block: Block, cells: pl.DataFrame) -> None:
-        """Each block infers its own decimal mark, and one that shows no other takes `1.234` as it is written."""
-        if not self._has_marks(cells):
+    def _require_one_mark(self, block: Block, texts: pl.DataFrame | None) -> None:
+        """Each block infers its own decimal mark, and one that shows no other takes `1.234` as it is written.
+
+        `texts` is None for a block whose numbers were parsed directly, which `_typed` has searched for marks.
+        """
+        if not self._infers_mark:
+            return
+        if texts is None or not self._has_marks(texts):
             self._marks.update("." if re.search(rb"\.\d{3}\b", block.data) else "")
-        elif shows_only_commas(pl.concat(cells[name].cast(pl.String) for name in self._numeric)):
+        elif shows_only_commas(pl.concat(texts[name] for name in self._numeric)):
             self._marks.add(",")
         if len(self._marks) > 1:
             raise SourceError(

@@ -33,6 +33,10 @@ def opens_alike(one: Reading, other: Reading) -> bool:
     return bool(one.first_loss and other.first_loss and is_same_figure(one.first_loss, other.first_loss))
 
 
+def share_first_loss(one: Group, other: Group) -> bool:
+    return any(opens_alike(a, b) for a, b in product(one.latest, other.latest))
+
+
 def facts_differ(one: Group, other: Group) -> bool:
     if one.frameworks and other.frameworks and one.frameworks.isdisjoint(other.frameworks):
         return True

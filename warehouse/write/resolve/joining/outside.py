@@ -33,9 +33,7 @@ def _in_reach(groups: list[Group]) -> Callable[[Group, Group], bool]:
 
     def fits(one: Group, other: Group) -> bool:
         # A name such as `outputs` needs the first loss too.
-        is_telling = bool(own_names(other)) or any(
-            conflicts.opens_alike(a, b) for a, b in product(one.latest, other.latest)
-        )
+        is_telling = bool(own_names(other)) or conflicts.share_first_loss(one, other)
         is_homeless = bool(other.folders) and homes.isdisjoint(one.projects)
         return (_is_near(one, other) or (is_homeless and is_telling)) and agree(one, other)
 
@@ -111,7 +109,7 @@ def same_first_loss(groups: list[Group]) -> None:
 
     def fits(log: Group, saved: Group) -> bool:
         is_open = not saved.finished or saved.is_resumed or not set(log.directories).isdisjoint(_above(saved))
-        is_alike = any(conflicts.opens_alike(a, b) for a, b in product(log.latest, saved.latest))
+        is_alike = conflicts.share_first_loss(log, saved)
         return is_open and is_alike and agree(log, saved)
 
     join(groups, _above, _started_in, fits, is_sure=False)
@@ -148,7 +146,7 @@ def table_of_steps(groups: list[Group]) -> None:
     def fits(table: Group, run: Group) -> bool:
         # The runs of a sweep, each in its folder, have one length and may have one first loss.
         is_beside = not set(table.directories).isdisjoint(run.directories)
-        is_alike = any(conflicts.opens_alike(a, b) for a, b in product(table.latest, run.latest))
+        is_alike = conflicts.share_first_loss(table, run)
         ends_alike = 0 < 0.95 * run.last_step <= table.last_step <= 1.05 * run.last_step
         return not is_table(run) and (is_alike or (is_beside and ends_alike))
 

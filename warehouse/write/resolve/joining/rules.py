@@ -95,8 +95,7 @@ def nodes_of_one_launch(groups: list[Group]) -> None:
         }
 
     def is_alike(one: Group, other: Group) -> bool:
-        opens_alike = any(conflicts.opens_alike(a, b) for a, b in product(one.latest, other.latest))
-        return opens_alike and not conflicts.headers_differ(one, other)
+        return conflicts.share_first_loss(one, other) and not conflicts.headers_differ(one, other)
 
     def lacks_ranks(*nodes: Group) -> int:
         """By the GPUs that a header states. Without a header it is 0."""
