@@ -23,7 +23,7 @@ ran AS (
         coalesce(expected_value, 1) * median(rate / coalesce(expected_value, 1)) OVER repeats AS median_rate,
         count(rate) OVER repeats AS n_repeats
     FROM rated
-    WINDOW repeats AS (PARTITION BY config_id, expected_value IS NULL, coalesce(rate_basis, '') = 'whole run', {{ is_nominal(metric='tokens_per_second') }})
+    WINDOW repeats AS (PARTITION BY config_id, expected_value IS NULL, coalesce(rate_basis, '') = 'whole run', {{ token_kind }})
 ),
 
 suspicions AS (

@@ -12,7 +12,7 @@
 WITH measured AS (
     SELECT
         *,
-        concat({{ pair_key(axis='num_nodes') }}, tokens_basis = 'nominal') AS pair_key,
+        concat({{ pair_key(axis='num_nodes') }}, {{ token_kind }}) AS pair_key,
         {{ network_key }} AS network,
         {{ setup_text }} AS setup
     FROM ({{ chosen_configs(num_nodes=NULL) }}) AS chosen

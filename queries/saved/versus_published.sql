@@ -11,7 +11,7 @@
 -- example: model=llama3-8b
 -- lead: model, gpu_model, num_gpus, ratio, doubt, differences
 -- fixed: model, method, GPU model and sequence length; `differences` lists the rest but for the version.
--- left out: runs that failed, are excluded, or give no credible token rate; a nominal rate beside a counted one.
+-- left out: runs that failed, are excluded, or give no credible token rate; two rates that count tokens differently.
 -- empty: No run of yours shares model, method, GPU model and length with a published one. Ingest a Markdown page
 --   of results, or a table with --set is_published=true.
 -- column differences: Each as `name yours → published`; NULL for the same configuration.
@@ -54,7 +54,7 @@ compared AS (
         AND ours.method = theirs.method
         AND ours.gpu_model = theirs.gpu_model
         AND ours.seq_len = theirs.seq_len
-        AND (ours.tokens_basis = 'nominal') = (theirs.tokens_basis = 'nominal')
+        AND {{ token_kind(basis=ours.tokens_basis) }} = {{ token_kind(basis=theirs.tokens_basis) }}
     WHERE NOT ours.is_published
         AND theirs.is_published
         AND ($published_version IS NULL OR theirs.framework_version = $published_version)

@@ -3,3 +3,5 @@
 -- kept: Most questions start from it.
 -- column settings: The settings that tell configurations apart: no harmless ones, and no results.
 {{ combined_runs(runs=_counted_runs) }}
+-- In this order, a question on one model skips the rest of the file.
+ORDER BY model

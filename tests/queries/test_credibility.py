@@ -115,3 +115,19 @@ def test_a_count_with_padding_is_not_pooled_with_one_without(warehouse, load):
     sql = "SELECT tokens_per_second, n_measured, tokens_basis FROM configs ORDER BY batch_size"
     assert warehouse.sql(sql).rows() == [(700, 1, "padded"), (1005, 2, "stated")]
     assert warehouse.query("history")["value"].to_list() == [None, None, 1000, 1010]
+
+
+@pytest.mark.parametrize(
+    ("question", "other"),
+    [
+        ("scaling", {"num_gpus": 4}),
+        ("node_cost", {"num_nodes": 2}),
+        ("versus_published", {"is_published": True}),
+    ],
+)
+def test_a_count_with_padding_is_not_paired_with_one_without(warehouse, load, question, other):
+    usual = run(num_gpus=2, num_nodes=1, is_published=False, counts_padding=None)
+    changes = [{}, other, {"model": "padded"}, other | {"model": "padded", "counts_padding": True}]
+    load([usual | change for change in changes], map={"counts_padding": "extra"})
+    given = {"mode": "strong"} if question == "scaling" else {}
+    assert set(warehouse.query(question, **given)["model"]) == {"m"}

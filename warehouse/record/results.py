@@ -14,6 +14,7 @@ from ingest.vocabulary.headers import meaning
 from warehouse.ask.answers import ask
 from warehouse.engine.session import Session
 from warehouse.record.sweep import RAN, Measurement, Trial
+from warehouse.sqlfiles.definitions import expand
 from warehouse.store.lock import writer_lock
 
 Row = dict[str, Any]
@@ -21,7 +22,7 @@ _LOCK_SECONDS = 30
 _FIGURES = ("tokens_per_second", "samples_per_second", "step_seconds", "mfu_pct", "peak_memory_gib")
 _RUNS = f"""
     SELECT DISTINCT
-        folder, run_id, run_name, doubt, tokens_basis, model, num_gpus, seq_len,
+        folder, run_id, run_name, doubt, {expand("{{ token_kind }}").sql} AS token_kind, model, num_gpus, seq_len,
         micro_batch_size, batch_size, global_batch_size, {", ".join(_FIGURES)}
     FROM _counted_runs
     INNER JOIN (SELECT run_id, parse_dirpath(path) AS folder FROM stored.log_members) USING (run_id)
@@ -105,7 +106,7 @@ def _measure(runs: list[Row], trials: Sequence[Trial]) -> tuple[Callable[[Row], 
     def all_share(name: str) -> bool:
         return len({run[name] for run in runs}) <= 1
 
-    if all_have("tokens_per_second") and len({run["tokens_basis"] == "nominal" for run in runs}) <= 1:
+    if all_have("tokens_per_second") and all_share("token_kind"):
         return lambda run: run["tokens_per_second"], []
     if all_have("samples_per_second") and all_share("seq_len"):
         return lambda run: run["samples_per_second"], []

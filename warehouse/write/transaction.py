@@ -79,13 +79,11 @@ def follow_upgrade(draft: "Draft", notify: Notify) -> None:
 def commit(draft: "Draft", action: str, notify: Notify) -> Snapshot:
     from warehouse.engine import kept, shell_file
     from warehouse.store.cleanup import clean_up
-    from warehouse.store.compaction import compact
     from warehouse.write.checks import failed_checks
     from warehouse.write.migrate.secrets import clean_earlier_snapshots
     from warehouse.write.resolve.derived import derive
 
     follow_upgrade(draft, notify)
-    compact(draft)
     derive(draft)
     changed = [name for name, parts in draft.tables.items() if parts != draft.base.parts(name)]
     if failures := failed_checks(draft.snapshot(), changed):

@@ -45,7 +45,7 @@ changed_pairs AS (
         after.outcome,
         after.peak_memory_gib / before.peak_memory_gib AS memory_ratio,
         CASE
-            WHEN replace(before.tokens_basis, 'packed', 'stated') = replace(after.tokens_basis, 'packed', 'stated')
+            WHEN {{ token_kind(basis=before.tokens_basis) }} = {{ token_kind(basis=after.tokens_basis) }}
                 THEN after.tokens_per_second / before.tokens_per_second
             WHEN before.name <> 'seq_len' THEN coalesce(
                 after.samples_per_second / before.samples_per_second,

@@ -21,6 +21,7 @@ labelled AS (
         CASE WHEN coalesce($metric, 'tokens_per_second') = 'tokens_per_second' THEN tokens_per_second_per_gpu END
             AS measure_per_gpu,
         {{ is_nominal }} AS is_nominal,
+        {{ token_kind(metric=$metric) }} AS token_kind,
         tokens_basis,
         CASE WHEN coalesce($metric, '') NOT IN ('peak_memory_gib', 'runtime_seconds') THEN rate_basis END AS rate_basis,
         first_measured_at,

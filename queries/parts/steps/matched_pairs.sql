@@ -31,9 +31,7 @@ matches AS (
         -- A whole run's rate includes the start-up, and a steady one does not.
         coalesce(a.rate_basis <> b.rate_basis, false) AS has_mixed_timing,
         CASE
-            WHEN a.is_nominal = b.is_nominal AND coalesce(a.rate_basis = b.rate_basis, true)
-                -- A count with padding is too high beside one without.
-                AND coalesce((a.tokens_basis = 'padded') = (b.tokens_basis = 'padded'), true)
+            WHEN a.is_nominal = b.is_nominal AND coalesce(a.token_kind = b.token_kind, true) AND NOT has_mixed_timing
                 THEN coalesce(b.measure / a.measure, b.measure_per_gpu / a.measure_per_gpu)
         END AS measure_ratio,
         a.is_nominal OR b.is_nominal AS is_nominal,

@@ -40,7 +40,7 @@ measured AS (
         coalesce(global_batch_size, batch_size) AS step_samples,
         -- A whole run's rate includes the start-up, so it is on no curve of steady rates.
         CAST(to_json([
-            model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(is_published AS TEXT), CAST(is_nominal AS TEXT)
+            model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(is_published AS TEXT), coalesce({{ token_kind(metric=metric) }}, 'stated')
         ]) AS TEXT) || CASE WHEN rate_basis = 'whole run' THEN ' whole run' ELSE '' END AS workload,
         to_json([
             {{ setup_columns_key(axis='') }}, settings_json,

@@ -4,13 +4,13 @@
 basis AS (
     SELECT
         CASE
-            WHEN count(tokens_per_second) = 2 AND count(DISTINCT replace(tokens_basis, 'packed', 'stated')) = 1 THEN 'tokens_per_second'
+            WHEN count(tokens_per_second) = 2 AND count(DISTINCT {{ token_kind }}) = 1 THEN 'tokens_per_second'
             WHEN count(samples_per_second) = 2 AND count(DISTINCT seq_len) <= 1 THEN 'samples_per_second'
             WHEN count(step_seconds) = 2 AND (
                 SELECT count(*) FROM changes WHERE name LIKE '%batch_size' OR name IN ('seq_len', 'grad_accum', 'num_gpus')
             ) = 0 THEN 'step_seconds'
         END AS speed_name,
-        count(DISTINCT replace(tokens_basis, 'packed', 'stated')) > 1 AS has_mixed_tokens,
+        count(DISTINCT {{ token_kind }}) > 1 AS has_mixed_tokens,
         count(DISTINCT rate_basis) > 1 AS has_mixed_timing,
         count(DISTINCT config_id) = 1 AS are_repeats
     FROM picked

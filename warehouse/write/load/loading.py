@@ -12,7 +12,6 @@ from ingest.errors import SourceError
 from ingest.files.discover import EXAMPLES
 from ingest.schema import TABLES
 from warehouse.store.claims import keep_sources
-from warehouse.store.compaction import compact
 from warehouse.store.draft import Draft
 from warehouse.store.snapshot import Snapshot
 from warehouse.store.state import IngestState
@@ -125,7 +124,6 @@ def _conclude(loaded: Loaded, reading: FilePass, before: Snapshot) -> None:
     is_remade = reading.has_read_again or is_outdated(draft.base)
     if is_outdated(draft.base):
         respell(draft)
-    compact(draft)
     derive(draft)
     after = draft.snapshot()
     added = Counter({name: count for name, count in reading.counts.added.items() if TABLES[name].required})
