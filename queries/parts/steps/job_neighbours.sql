@@ -13,6 +13,7 @@ featured AS (
         coalesce(tokens_basis = 'nominal', false) AS is_nominal,
         ln(tokens) AS log_tokens,
         ln(seq_len) AS log_length,
+        ln(passes) AS log_passes,
         traffic_seconds * waiting / pass_seconds AS traffic_share,
         (launch_seconds * waiting + weight_seconds) / pass_seconds AS fixed_share,
         split_seconds / pass_seconds AS split_share,
@@ -75,6 +76,8 @@ kinds AS (
 pools AS (
     SELECT
         *,
+        ln(size) AS log_size, ln(num_gpus) AS log_gpus, ln(nodes) AS log_nodes,
+        ln(tp_size) AS log_tp, ln(pp_size) AS log_pp, ln(cp_size) AS log_cp, ln(ep_size) AS log_ep,
         concat_ws(' ', quantity, harness, method, gpu_model) AS own_pool,
         dense_rank() OVER (ORDER BY traits) AS trait_set,
         sum(CAST(is_sampled AS INTEGER)) OVER alike >= 100
@@ -116,7 +119,7 @@ kind_gaps AS (
         AND job.harness = run.harness AND job.dtype = run.dtype AND job.checkpointing = run.checkpointing
         AND job.tp_size = run.tp_size AND job.pp_size = run.pp_size AND job.cp_size = run.cp_size AND job.ep_size = run.ep_size
         AND coalesce(job.has_roce = run.has_roce, true) AS is_on_curve,
-        CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + power(0.05 * ln(job.size / run.size), 2) END
+        CASE WHEN job.model = run.model THEN 0 ELSE power(0.1, 2) + {{ gap_in(feature=log_size, share=0.05) }} END
         + CASE WHEN job.harness = run.harness THEN 0 WHEN '' IN (job.harness, run.harness) THEN power(0.4, 2) ELSE power(1.3, 2) END
         + CASE WHEN job.has_experts = run.has_experts THEN 0 ELSE power(0.4, 2) END
         + CASE WHEN job.is_offloaded = run.is_offloaded THEN 0 ELSE power(0.2, 2) END
@@ -124,16 +127,16 @@ kind_gaps AS (
             CAST(job.method <> run.method AS INTEGER) + CAST(job.is_quantised <> run.is_quantised AS INTEGER)
             + CAST(job.checkpointing <> run.checkpointing AS INTEGER) + CAST(job.dtype <> run.dtype AS INTEGER) + least(n_different, 4)
         )
-        + power(0.15 * ln(job.tp_size / run.tp_size), 2) + power(0.1 * ln(job.pp_size / run.pp_size), 2)
-        + power(0.1 * ln(job.cp_size / run.cp_size), 2) + power(0.1 * ln(job.ep_size / run.ep_size), 2)
+        + {{ gap_in(feature=log_tp, share=0.15) }} + {{ gap_in(feature=log_pp, share=0.1) }}
+        + {{ gap_in(feature=log_cp, share=0.1) }} + {{ gap_in(feature=log_ep, share=0.1) }}
         + CASE WHEN (job.pp_size > 1) = (run.pp_size > 1) THEN 0 ELSE power(0.3, 2) END
-        + power(0.04 * ln(job.num_gpus / run.num_gpus), 2)
+        + {{ gap_in(feature=log_gpus, share=0.04) }}
         + CASE
             WHEN job.quantity = 'memory'
                 THEN CASE WHEN job.zero_stage = run.zero_stage THEN 0 ELSE power(0.1, 2) END
                     + CASE WHEN job.optimizer_precision = run.optimizer_precision THEN 0 ELSE power(0.1, 2) END
                     + CASE WHEN job.gpu_model = run.gpu_model THEN 0 ELSE power(0.03, 2) END
-            ELSE power(0.05 * ln(job.nodes / run.nodes), 2)
+            ELSE {{ gap_in(feature=log_nodes, share=0.05) }}
                 + CASE WHEN job.zero_stage <> run.zero_stage AND least(job.num_gpus, run.num_gpus) > 1 THEN power(0.04, 2) ELSE 0 END
                 + CASE WHEN job.has_roce <> run.has_roce THEN power(0.1, 2) ELSE 0 END
                 + CASE WHEN coalesce(job.gpu_model, '') = coalesce(run.gpu_model, '') THEN 0 ELSE power(0.15, 2) END
@@ -183,15 +186,15 @@ pairs AS (
     SELECT
         job.job,
         run.quantity,
-        run.turn + 90000000 * CAST(1e9 * least(100, 1e-4 + kind_gap + power(0.04 * (job.log_tokens - run.log_tokens), 2) + CASE run.quantity
-            WHEN 'speed' THEN power(0.03 * (job.log_length - run.log_length), 2) + power(0.02 * ln(job.passes / run.passes), 2)
-                + power(0.6 * (job.traffic_share - run.traffic_share), 2) + power(0.5 * (job.fixed_share - run.fixed_share), 2)
-                + power(0.5 * (job.split_share - run.split_share), 2) + power(0.05 * (job.log_overhead - run.log_overhead), 2)
+        run.turn + 90000000 * CAST(1e9 * least(100, 1e-4 + kind_gap + CASE run.quantity
+            WHEN 'speed' THEN {{ gap_in(feature=log_length, share=0.03) }} + {{ gap_in(feature=log_passes, share=0.02) }}
+                + {{ gap_in(feature=traffic_share, share=0.6) }} + {{ gap_in(feature=fixed_share, share=0.5) }}
+                + {{ gap_in(feature=split_share, share=0.5) }} + {{ gap_in(feature=log_overhead, share=0.05) }}
                 + (job.traffic_share + job.split_share) * (run.traffic_share + run.split_share)
                 * (CASE WHEN is_other_gpu THEN power(0.5, 2) ELSE 0 END + CASE WHEN is_other_count THEN power(0.4, 2) ELSE 0 END)
-            ELSE power(0.5 * (job.activation_share - run.activation_share), 2) + power(0.5 * (job.logit_share - run.logit_share), 2)
-                + power(0.4 * (job.state_share - run.state_share), 2) + power(0.6 * (job.overhead_share - run.overhead_share), 2)
-        END) AS BIGINT) AS nearness
+            ELSE {{ gap_in(feature=activation_share, share=0.5) }} + {{ gap_in(feature=logit_share, share=0.5) }}
+                + {{ gap_in(feature=state_share, share=0.4) }} + {{ gap_in(feature=overhead_share, share=0.6) }}
+        END + {{ gap_in(feature=log_tokens, share=0.04) }}) AS BIGINT) AS nearness
     FROM near_runs AS run
     INNER JOIN sorted_jobs AS job ON job_kind = job.kind AND NOT {{ is_hidden(job=job, run=run) }}
 ),
@@ -232,8 +235,7 @@ nearest_pairs AS MATERIALIZED (
     WHERE gap < 4 * least_gap + 0.1
 ),
 
--- Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
-neighbours AS (
+sided AS (
     SELECT
         pair.job, pair.quantity, place, gap, run.config_id, run.error, run.n_runs,
         run.is_nominal AND pair.quantity = 'speed' AS is_nominal,
@@ -242,14 +244,19 @@ neighbours AS (
             WHEN job.model <> run.model THEN 3 WHEN coalesce(job.gpu_model, '') <> coalesce(run.gpu_model, '') THEN 2 ELSE 1
         END AS remoteness,
         CASE WHEN pair.quantity = 'speed' THEN run.log_busy - job.log_busy ELSE 0 END AS busier,
-        1 / gap / row_number() OVER (
-            PARTITION BY pair.job, pair.quantity, sign(round(run.log_tokens - job.log_tokens, 9)), sign(run.num_gpus - job.num_gpus)
-            ORDER BY place
-        ) AS weight,
-        median(run.error) OVER (PARTITION BY pair.job, pair.quantity) AS middle
+        CAST(3 * sign(round(run.log_tokens - job.log_tokens, 9)) + sign(run.num_gpus - job.num_gpus) AS INTEGER) AS side
     FROM nearest_pairs AS pair
     LEFT JOIN observed AS run ON pair.turn = run.turn AND pair.quantity = run.quantity
     LEFT JOIN sorted_jobs AS job ON pair.job = job.job
+),
+
+-- Each counts less for every nearer one on its side, so that a crowd does not outvote the other side.
+neighbours AS (
+    SELECT
+        *,
+        1 / gap / row_number() OVER (PARTITION BY job, quantity, side ORDER BY place) AS weight,
+        median(error) OVER (PARTITION BY job, quantity) AS middle
+    FROM sided
 ),
 
 -- Far from every measurement, `trust` falls to 0 and the arithmetic stands alone, with all its `doubt`. An odd measurement

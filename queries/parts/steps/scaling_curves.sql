@@ -38,10 +38,11 @@ measured AS (
         {{ setup_text }} AS setup, -- The rest of the point's configuration.
         $breakdown AS breakdown,
         coalesce(global_batch_size, batch_size) AS step_samples,
-        -- A whole run's rate includes the start-up, so it is on no curve of steady rates.
+        -- A whole run's rate includes the start-up, so it is on no curve of steady rates. Nor is one that counts padding.
         CAST(to_json([
-            model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(is_published AS TEXT), coalesce({{ token_kind(metric=metric) }}, 'stated')
-        ]) AS TEXT) || CASE WHEN rate_basis = 'whole run' THEN ' whole run' ELSE '' END AS workload,
+            model, method, gpu_model, dtype, CAST(seq_len AS TEXT), CAST(is_published AS TEXT), CAST(is_nominal AS TEXT)
+        ]) AS TEXT) || CASE WHEN rate_basis = 'whole run' THEN ' whole run' ELSE '' END
+        || CASE WHEN {{ token_kind(metric=metric) }} = 'padded' THEN ' padded' ELSE '' END AS workload,
         to_json([
             {{ setup_columns_key(axis='') }}, settings_json,
             CASE WHEN global_batch_size IS NULL THEN 'accumulation ' || coalesce(CAST(grad_accum AS TEXT), '') END
