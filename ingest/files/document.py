@@ -20,7 +20,7 @@ from ingest.options import Options
 if TYPE_CHECKING:
     import polars as pl
 
-BLOCK_BYTES = 24 * limits.MIB
+BLOCK_BYTES = 18 * limits.MIB
 # Memory goes by rows more than by bytes, so a file of short lines has smaller blocks.
 BLOCK_LINES = 131_072
 HEAD_BYTES = 256 * 1024

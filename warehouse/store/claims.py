@@ -79,7 +79,9 @@ class Claims:
         if edits.height:
             order = pl.when(self.n_stored > _PLACE).then(_PLACE).otherwise(_PLACE + self.all.height)
             rows = pl.concat([rows.with_columns(order=order), edits], how="diagonal").sort("order")
-        rows = as_edits(rows).with_columns(is_shown=_KEY.is_first_distinct())
+        # Most keys are new, and to count them takes a quarter of the time.
+        is_shown = _KEY.is_first_distinct() if rows["row_key"].n_unique() < rows.height else pl.lit(True)
+        rows = as_edits(rows).with_columns(is_shown=is_shown)
         if not rows["is_shown"].all():
             path = _SOURCE.replace_strict(dict(self.draft.read("sources", ["source_id", "path"]).iter_rows()))
             equal = rows.with_row_index().filter(_KEY.is_in(_KEY.filter(~pl.col("is_shown")).implode()))

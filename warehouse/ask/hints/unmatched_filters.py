@@ -58,8 +58,7 @@ def _is_like(known: object, value: object) -> bool:
 
 def _reads(session: Session, query: SavedQuery) -> list[str]:
     """The views and tables behind a question, and behind the questions that it calls."""
-    # The typed text is the one that was run, so its tokens are at hand.
-    called = session.called(query.typed(query.answer_sql))
+    called = [] if query.is_shipped else session.called(query.typed(query.answer_sql))
     return [*with_inputs(query.reads), *(name for other in called for name in _reads(session, other))]
 
 

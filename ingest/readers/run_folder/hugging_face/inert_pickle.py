@@ -8,6 +8,7 @@ from typing import Any
 
 _DEEPEST = 8
 _MOST_VALUES = 50_000
+_SCALARS = (str, int, float)
 _STOP, _LONG_PUT = pickle.STOP[0], pickle.LONG_BINPUT[0]
 # The bytes after each code. An EXT would take an object that is already imported. Of the codes that are followed
 # by lines of text, `torch.save` writes only GLOBAL, which has two.
@@ -96,7 +97,7 @@ def load(data: bytes) -> tuple[str, Any]:
 def _plain(value: Any, depth: int, budget: list[int]) -> Any:
     """An object is its attributes. One without any, such as an enumeration's member, is what it was made from."""
     budget[0] -= 1
-    if isinstance(value, str | int | float):
+    if value is None or isinstance(value, _SCALARS):
         return value
     if depth > _DEEPEST or budget[0] < 0:
         return None

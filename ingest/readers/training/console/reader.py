@@ -226,8 +226,10 @@ def _frames(document: Document) -> Iterator[pl.DataFrame]:
         first += lines.height
         # The lines of a progress bar are drawn over each other, and have too many shapes.
         shapes = [] if b"%|" in block[-HEAD_BYTES:] else [shapes_of(block)]
-        yield lines.cast({"source_line": pl.Int64}).with_columns(
-            *shapes, file=pl.lit(0, pl.Int64), is_cut=not block.endswith(b"\n")
+        yield (
+            lines.cast({"source_line": pl.Int64})
+            .rechunk()
+            .with_columns(*shapes, file=pl.lit(0, pl.Int64), is_cut=not block.endswith(b"\n"))
         )
 
 

@@ -15,7 +15,7 @@ _MOST_SHAPES = 0.01
 
 def shapes_of(block: bytes) -> pl.Series:
     """For each line, a number that is equal for equal shapes."""
-    return pl.read_lines(block.translate(_ZEROS), name="shape").to_series().hash()
+    return pl.read_lines(block.translate(_ZEROS), name="shape").to_series().hash().rechunk()
 
 
 class Matcher:
@@ -41,12 +41,12 @@ class Matcher:
         if self._examples is None:
             return TEXT.str.extract(pattern, group)
         found = map(re.compile(pattern.replace("(?-u)", "(?a)")).search, self._examples)
-        spans = [match.span(group) if match else (-1, -1) for match in found]
-        if all(start < 0 for start, _ in spans):
+        spans = [_byte_span(match, group) for match in found]
+        if not any(spans):
             return pl.lit(None, pl.String)
-        starts = pl.Series([start if start >= 0 else None for start, _ in spans])
-        lengths = pl.Series([end - start for start, end in spans])
-        return TEXT.str.slice(pl.lit(starts).gather(_SHAPE), pl.lit(lengths).gather(_SHAPE))
+        starts, lengths = (pl.lit(pl.Series([span and span[part] for span in spans])) for part in (0, 1))
+        # A slice of a text would count its characters.
+        return TEXT.cast(pl.Binary).bin.slice(starts.gather(_SHAPE), lengths.gather(_SHAPE)).cast(pl.String)
 
     def contains(self, pattern: str) -> pl.Expr:
         if self._examples is None:
@@ -59,6 +59,13 @@ class Matcher:
             return self.lines.filter(TEXT.str.contains(_any_of(literals)))
         has_one = self._examples.str.contains(re.sub(r"\d", "[0-9]", _any_of(literals)))
         return self.lines.filter(pl.lit(has_one).gather(_SHAPE)) if has_one.any() else self.lines.clear()
+
+
+def _byte_span(match: re.Match[str] | None, group: int) -> tuple[int, int] | None:
+    """The start and the length."""
+    if not match or match[group] is None:
+        return None
+    return len(match.string[: match.start(group)].encode()), len(match[group].encode())
 
 
 @cache

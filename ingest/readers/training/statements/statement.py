@@ -22,6 +22,8 @@ from ingest.vocabulary.folder_names import levels_below_run
 
 Step = dict[str, Any]
 _HOUR = 3600
+_TYPES = FIELDS | {"wall_time": pl.Float64()}
+_DEFAULTS = {"source_line": 1, "clock_tick": 1e-4}
 
 
 @dataclass
@@ -92,27 +94,15 @@ def _parse(items: list[tuple[str, tuple[str, list[Statement]]]], options: Option
 
 def record(recorder: Recorder, statements: list[tuple[Any, Statement]]) -> Iterator[Batch]:
     """Add each statement, given with its source's id, as a run of the recorder."""
-    rows: list[Step] = []
-    for source_id, statement in statements:
-        rows += _add(recorder, source_id, statement)
-    used = set().union(*rows)
-    columns = {name: dtype for name, dtype in (FIELDS | {"wall_time": pl.Float64()}).items() if name in used}
-    steps = pl.DataFrame(
-        [
-            pl.Series(name, [row.get(name) for row in rows], dtype, strict=False)
-            for name, dtype in columns.items()
-        ]
-    )
-    if "wall_time" in used:
-        wall = pl.when(pl.col("wall_time").is_between(1, 1e10)).then("wall_time")
-        steps = steps.with_columns(
-            clock_seconds=wall,
-            stamp=wall.cast(pl.String),
-            logged_at=(wall * 1e6).cast(pl.Int64).cast(pl.Datetime("us")),
-            stamp_tick=pl.when(wall.is_not_null()).then(1e-3),
-            is_utc=wall.is_not_null(),
-        )
-    yield from recorder.records(steps) if rows else recorder.records()
+    runs = dict(_add(recorder, source_id, statement) for source_id, statement in statements)
+    steps = _numbered(_frame([step for _, said in statements for step in said.steps]), runs)
+    attempts = dict(steps.group_by("run").agg(pl.col("attempt").last()).iter_rows())
+    for place, run in runs.items():
+        run.n_records += run.n_steps
+        if run.ending == "finish":
+            closing = repr([run.facts.get(name) for name in ("runtime_seconds", "summary_key", "num_tokens")])
+            recorder.add_event(place, "finish", attempt=attempts.get(place, 1), source_line=1, values=closing)
+    yield from recorder.records(steps)
 
 
 @cache
@@ -120,7 +110,8 @@ def _trainer(framework: str, logs_totals: bool) -> Trainer:
     return Trainer(framework, logs_totals=logs_totals)
 
 
-def _add(recorder: Recorder, source_id: str | None, statement: Statement) -> list[Step]:
+def _add(recorder: Recorder, source_id: str | None, statement: Statement) -> tuple[int, LoggedRun]:
+    """The run's place in the recorder, and the run without its steps and its end."""
     facts, started = known(statement.facts), figure(statement.started_at)
     moment = datetime(1970, 1, 1) + timedelta(seconds=started) if started and started < 1e10 else None
     has_records = bool(statement.steps or statement.ending)
@@ -141,35 +132,45 @@ def _add(recorder: Recorder, source_id: str | None, statement: Statement) -> lis
         times = {"logged_at": moment, "clock_seconds": started, "stamp": repr(started)}
         recorder.add_event(place, "start", attempt=1, source_line=1, **times)
         run.facts["is_utc"] = True
-    rows = list(_numbered(statement.steps, place, run.n_records))
-    run.n_steps = len(rows)
-    run.n_records += len(rows)
-    if statement.ending == "finish":
-        closing = repr([facts.get(name) for name in ("runtime_seconds", "summary_key", "num_tokens")])
-        recorder.add_event(
-            place, "finish", attempt=rows[-1]["attempt"] if rows else 1, source_line=1, values=closing
-        )
-    return rows
+    run.n_steps = len(statement.steps)
+    return place, run
 
 
-def _numbered(steps: list[Step], run: int, first_record: int) -> Iterator[Step]:
-    """A step or an elapsed time that goes back begins an attempt."""
-    attempt, place, last_step, last_elapsed = 1, 0, 0.0, 0.0
-    for number, step in enumerate(steps, first_record):
-        now, elapsed = (
-            figure(step.get("step")) or last_step,
-            figure(step.get("elapsed_seconds")) or last_elapsed,
+def _frame(steps: list[Step]) -> pl.DataFrame:
+    used = {"step", "elapsed_seconds", *_DEFAULTS}.union(*steps)
+    cells = {"progress": [step.get("progress", step.get("step")) for step in steps]}
+    for name in used.intersection(_TYPES) - {"progress"}:
+        default = _DEFAULTS.get(name)
+        cells[name] = [step.get(name, default) for step in steps]
+    frame = pl.DataFrame(
+        [pl.Series(name, values, _TYPES[name], strict=False) for name, values in cells.items()]
+    )
+    if "wall_time" not in used:
+        return frame
+    wall = pl.when(pl.col("wall_time").is_between(1, 1e10)).then("wall_time")
+    return frame.with_columns(
+        clock_seconds=wall,
+        stamp=wall.cast(pl.String),
+        logged_at=(wall * 1e6).cast(pl.Int64).cast(pl.Datetime("us")),
+        stamp_tick=pl.when(wall.is_not_null()).then(1e-3),
+        is_utc=wall.is_not_null(),
+    )
+
+
+def _numbered(steps: pl.DataFrame, runs: dict[int, LoggedRun]) -> pl.DataFrame:
+    """`runs` are by their place in the recorder. A step or an elapsed time that goes back begins an attempt."""
+    spans = [
+        (place, run.n_records, run.n_records + run.n_steps) for place, run in runs.items() if run.n_steps
+    ]
+    numbers = pl.DataFrame(spans, dict.fromkeys(("run", "first", "end"), pl.Int64), orient="row")
+    goes_back = pl.any_horizontal(
+        pl.when(pl.col(name).is_between(0, math.inf, closed="none")).then(name).forward_fill().diff() < 0
+        for name in ("step", "elapsed_seconds")
+    )
+    return (
+        steps.hstack(
+            numbers.select("run", record_number=pl.int_ranges("first", "end")).explode("record_number")
         )
-        if now < last_step or elapsed < last_elapsed:
-            attempt, place = attempt + 1, 0
-        last_step, last_elapsed, place = now, elapsed, place + 1
-        yield {
-            "source_line": 1,
-            "clock_tick": 1e-4,
-            "progress": step.get("step"),
-            **step,
-            "run": run,
-            "record_number": number,
-            "attempt": attempt,
-            "step_place": place,
-        }
+        .with_columns(attempt=1 + goes_back.fill_null(False).cum_sum().over("run"))
+        .with_columns(step_place=pl.int_range(1, pl.len() + 1).over("run", "attempt"))
+    )
