@@ -29,6 +29,10 @@ _WORKER_MEMORY, _DUCKDB_MEMORY = "5g", "8GB"
 # Nearly every synthetic run is a configuration of its own, so most answers for all models have millions of rows.
 _MODEL = "aster-1b-instruct"
 _OF_ALL_MODELS = ("failures", "outcomes", "whats_new", "fastest:all")
+_NAME_A_RUN = ("a", "b", "run")
+_TWO_RUNS = (
+    f"SELECT run_id FROM configs WHERE model = '{_MODEL}' AND outcome = 'ran' ORDER BY config_id LIMIT 2"
+)
 _MOST_SECONDS = 600
 
 
@@ -47,6 +51,7 @@ def _standalone(folder: Path) -> Iterator[str]:
         SPARK_LOCAL_IP=_HOST,
         SPARK_LOCAL_DIRS=str(folder),
         PYSPARK_SUBMIT_ARGS=f"--driver-memory 4g --executor-memory {_WORKER_MEMORY} "
+        "--conf spark.sql.shuffle.partitions=2 "
         "--conf spark.log.level=ERROR --conf spark.ui.showConsoleProgress=false pyspark-shell",
     )
     worker = ["worker.Worker", "--cores", "1", "--memory", _WORKER_MEMORY, "--work-dir", str(folder), address]
@@ -66,10 +71,13 @@ def _standalone(folder: Path) -> Iterator[str]:
 
 
 def _timed(session: Session, case: str) -> tuple[pl.DataFrame, float]:
-    start, name = time.perf_counter(), case.partition(":")[0]
+    name = case.partition(":")[0]
     given = dict(each.split("=", 1) for each in arguments_of(name))
     if case not in _OF_ALL_MODELS and "model" in session.question(name).parameters:
         given["model"] = _MODEL
+    if runs := [key for key in given if key in _NAME_A_RUN]:
+        given |= zip(runs, (run_id for (run_id,) in session.select_here(_TWO_RUNS).fetchall()), strict=False)
+    start = time.perf_counter()
     return ask(session, name, given, with_notes=False, why_empty=False).frame(), time.perf_counter() - start
 
 

@@ -9,6 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.folders import write_folders
 from benchmarks.timing import in_turns, show, show_ratio
 from warehouse import Warehouse
+from warehouse.engine import shell_file
 
 _COUNT = 1000
 
@@ -21,7 +22,11 @@ def folder_by_folder(bench: Bench, count: int = _COUNT) -> None:
     with patch.dict(os.environ, TUNEHOUSE_GRACE_SECONDS="0"):
         early, late = (Warehouse(bench.folder / name) for name in ("after-9", "after-all"))
         for warehouse, earlier in ((early, folders[:9]), (late, folders[:-1])):
-            for folder in earlier:
+            # Only the two newest of the shell's files are kept.
+            with patch.object(shell_file, "write"):
+                for folder in earlier[:-2]:
+                    warehouse.ingest(folder)
+            for folder in earlier[-2:]:
                 warehouse.ingest(folder)
         last, tenth = in_turns(
             bench.rounds, bench.ingest(folders[-1], base=late.path), bench.ingest(folders[9], base=early.path)

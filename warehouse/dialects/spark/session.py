@@ -48,6 +48,8 @@ _SETTINGS = {
     "spark.sql.caseSensitive": "false",
     # Its cost doubles with each alias of a column.
     "spark.sql.constraintPropagation.enabled": "false",
+    # It would go over the whole plan after each of the optimiser's rules.
+    "spark.sql.lightweightPlanChangeValidation": "false",
     # Values are in the text already, and Spark would parse it once more to look for their places.
     "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
 }
@@ -58,7 +60,6 @@ _FOR_FEW_RUNS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.shuffle.partitions": "1",
-    "spark.sql.lightweightPlanChangeValidation": "false",
 }
 _LOG_SETTINGS = Path(__file__).with_name("spark_log.properties")
 _LOCAL = {
