@@ -35,7 +35,7 @@ origin AS (
 
 -- The two runs cannot be the evidence for their own gap.
 left_out AS (
-    SELECT config_id FROM picked WHERE side = 'b'
+    SELECT config_id, model FROM picked WHERE side = 'b'
 ),
 
 axes AS (

@@ -21,7 +21,7 @@ picked AS (
 {{ time_spent }},
 
 left_out AS (
-    SELECT config_id FROM origin WHERE false
+    SELECT config_id, model FROM origin WHERE false
 ),
 
 -- What changes the job itself, or what is learnt, is no way to make it faster.

@@ -101,6 +101,22 @@ def test_two_runs_do_not_explain_their_own_gap(runs):
     )
 
 
+def test_other_models_supply_pairs_from_at_most_100_000_configurations(tmp_path):
+    rows = [
+        *(table_row(f"vast-{length}", 100, "vast", seq_len=length) for length in range(1, 100_000)),
+        table_row("vast-compiled-1", 150, "vast", seq_len=1, compile="true"),
+        table_row("vast-compiled-2", 140, "vast", seq_len=2, compile="true"),
+        table_row("plain", 1000),
+        table_row("compiled", 1200, compile="true"),
+        table_row("other", 100, "n"),
+        table_row("other-compiled", 110, "n", compile="true"),
+    ]
+    warehouse = Warehouse(tmp_path / "warehouse")
+    warehouse.ingest(write_rows(tmp_path / "table.csv", rows))
+    assert diff(warehouse, "plain", "compiled")["compile"]["ratio"] == pytest.approx(1.1)
+    assert diff(warehouse, "vast-1", "vast-compiled-1")["compile"]["ratio"] == pytest.approx(1.4)
+
+
 def test_a_gap_within_the_scatter_of_repeats(runs):
     """The logs of the repeats have a standard deviation of 0.1004, and t for 4 degrees of freedom is 2.776."""
     remark = diff(runs, "noisy-1000", "noisy-compiled-1100")["tokens_per_second"]["remark"]

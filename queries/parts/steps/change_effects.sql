@@ -2,6 +2,24 @@
 -- settings. `change_effects` says what matched pairs show of each change to another value.
 -- The run is not paired with the configurations of `left_out`.
 -- The batch is told by `micro_batch_size` and `grad_accum` alone, so that the effects of several changes multiply.
+named_models AS (
+    SELECT coalesce(model, '') AS named_model FROM origin
+    UNION
+    SELECT coalesce(model, '') FROM left_out
+    UNION
+    -- Other models only fill gaps, so they count up to 100,000 configurations, the least measured first.
+    SELECT coalesce(model, '')
+    FROM (
+        SELECT model, sum(n_configs) OVER (ORDER BY n_configs, model) AS n_so_far
+        FROM (SELECT model, count(*) AS n_configs FROM configs GROUP BY model) AS counted
+    ) AS summed
+    WHERE n_so_far <= 100000
+),
+
+pairable AS (
+    SELECT * FROM configs WHERE coalesce(model, '') IN (SELECT named_model FROM named_models)
+),
+
 along_axes AS (
     SELECT
         axes.name,
@@ -30,8 +48,8 @@ along_axes AS (
         samples_per_second,
         step_seconds,
         peak_memory_gib
-    FROM configs
-    CROSS JOIN (SELECT DISTINCT axes.* FROM axes CROSS JOIN configs WHERE {{ value_of(name=axes.name) }} <> from_value) AS axes
+    FROM pairable
+    CROSS JOIN (SELECT DISTINCT axes.* FROM axes CROSS JOIN pairable WHERE {{ value_of(name=axes.name) }} <> from_value) AS axes
     -- A failure counts only beside the run itself.
     WHERE outcome = 'ran' OR axes.name = 'model' OR model IS NOT DISTINCT FROM (SELECT min(model) FROM origin)
 ),
