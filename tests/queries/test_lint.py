@@ -20,7 +20,7 @@ KINDS = {
     "query": ("SELECT 1 AS one", "{}"),
     "steps": ("included AS (SELECT 1 AS one)", "WITH {}\n\nSELECT 1 AS one"),
     "columns": ("one AS included", "SELECT {}"),
-    "expression": ("included()", "SELECT ({}\n)"),
+    "expression": ("included({number})", "SELECT ({}\n)"),
 }
 
 
@@ -36,9 +36,13 @@ def kind_of(name, text):
 
 
 def as_plain_sql(path):
+    numbers = {}
+
     def stand_in(include):
-        # Comments keep the lines that follow where they are.
-        return "/*\n*/ " * include.text.count("\n") + KINDS[kind_of(include.name, include.text)][0]
+        """Only equal includes look equal. Comments keep the lines that follow where they are."""
+        number = numbers.setdefault(include.text, len(numbers))
+        text = KINDS[kind_of(include.name, include.text)][0].format(number=number)
+        return "/*\n*/ " * include.text.count("\n") + text
 
     text = substitute(replace_includes(path.read_text(), stand_in), lambda name: f"_{name}")
     header, body = re.fullmatch(r"((?:--.*\n)*)([\s\S]*)", text).groups()
