@@ -20,7 +20,7 @@ KINDS = {
     "query": ("SELECT 1 AS one", "{}"),
     "steps": ("included AS (SELECT 1 AS one)", "WITH {}\n\nSELECT 1 AS one"),
     "columns": ("one AS included", "SELECT {}"),
-    "expression": ("included({number})", "SELECT ({}\n)"),
+    "expression": ("part_{number}()", "SELECT ({}\n)"),
 }
 
 
