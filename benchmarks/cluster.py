@@ -25,7 +25,8 @@ from warehouse.dialects.spark.session import SparkSession
 from warehouse.engine.session import Session
 
 _HOST = "127.0.0.1"
-_WORKER_MEMORY, _DUCKDB_MEMORY = "5g", "8GB"
+# Together they must leave room on a machine of 24 GiB.
+_DRIVER_MEMORY, _WORKER_MEMORY, _DUCKDB_MEMORY = "3g", "4g", "4GB"
 # Nearly every synthetic run is a configuration of its own, so most answers for all models have millions of rows.
 _MODEL = "aster-1b-instruct"
 _OF_ALL_MODELS = ("failures", "outcomes", "whats_new", "fastest:all")
@@ -50,7 +51,7 @@ def _standalone(folder: Path) -> Iterator[str]:
         SPARK_HOME=str(home),
         SPARK_LOCAL_IP=_HOST,
         SPARK_LOCAL_DIRS=str(folder),
-        PYSPARK_SUBMIT_ARGS=f"--driver-memory 4g --executor-memory {_WORKER_MEMORY} "
+        PYSPARK_SUBMIT_ARGS=f"--driver-memory {_DRIVER_MEMORY} --executor-memory {_WORKER_MEMORY} "
         "--conf spark.sql.shuffle.partitions=2 "
         "--conf spark.log.level=ERROR --conf spark.ui.showConsoleProgress=false pyspark-shell",
     )
@@ -104,8 +105,7 @@ def _huge(bench: Bench) -> Path:
     path = bench.loaded(bench.csv(10 * LARGE))
     bench.csv(10 * LARGE).unlink(missing_ok=True)
     with Warehouse(path).session() as session:
-        # The two engines share this machine's memory.
-        session.connection.execute(f"SET memory_limit = '{_DUCKDB_MEMORY}'")
+        session.connection.execute("SET memory_limit = '8GB'")
         session.make_views(["_measured_jobs"])
     return path
 
