@@ -1,5 +1,5 @@
 -- How much energy does a token cost?
--- One row per group: all joules over all tokens, at the GPU boards only. Nominal rates have rows of their own.
+-- One row per group: all joules over all tokens, at the GPU boards only. Padded and nominal rates have rows of their own.
 -- param by TEXT = 'workload' IN (workload, model, method, gpu_model, all): a workload is a model, method and GPU
 -- example: by=all
 -- lead: model, method, gpu_model, joules_per_token, kwh_per_billion_tokens
@@ -41,7 +41,7 @@ totals AS (
         min(tokens_basis) AS tokens_basis,
         min(doubt) AS doubt
     FROM measured
-    GROUP BY model, method, gpu_model, is_published, tokens_basis = 'nominal'
+    GROUP BY model, method, gpu_model, is_published, {{ token_rank }}
 )
 
 SELECT
@@ -58,7 +58,7 @@ SELECT
     tokens_basis,
     doubt
 FROM totals
-ORDER BY is_published, tokens_basis = 'nominal', joules_per_token, model, method, gpu_model
+ORDER BY is_published, {{ token_rank }}, joules_per_token, model, method, gpu_model
 
 -- notes
 {{ token_notes }}

@@ -1,6 +1,6 @@
 -- Which configuration trains each model fastest?
 -- One row per model, method and GPU model, the best first. Repeats count by their median.
--- Nominal rates and published results have rows of their own, after the others.
+-- Rates that count padding, nominal rates and published results have rows of their own, after the others.
 -- param per_gpu BOOLEAN = false: rank tokens/s or samples/s per GPU, not for the whole job
 -- example: method=full seq_len=4096
 -- example: metric=peak_memory_gib
@@ -28,7 +28,7 @@ measured AS (
             WHEN 'samples_per_second' THEN samples_per_second / num_gpus
             ELSE measure
         END AS measure_per_gpu,
-        {{ is_nominal(metric=metric) }} AS is_nominal,
+        {{ token_rank(metric=metric) }} AS token_rank,
         CASE WHEN {{ metric_is_better_high }} THEN 1 ELSE -1 END AS direction
     FROM with_metric
 ),
@@ -39,11 +39,11 @@ ranked AS (
         CASE WHEN $per_gpu THEN measure_per_gpu ELSE measure END
             AS value, -- Its value of the metric; per GPU with `per_gpu`.
         row_number() OVER (
-            PARTITION BY model, method, gpu_model, is_published, is_nominal
+            PARTITION BY model, method, gpu_model, is_published, token_rank
             ORDER BY direction * value DESC NULLS LAST, direction * measure_per_gpu DESC NULLS LAST, config_id
         ) AS place,
         count(*) OVER (
-            PARTITION BY model, method, gpu_model, is_published, is_nominal
+            PARTITION BY model, method, gpu_model, is_published, token_rank
         ) AS n_configs -- Configurations that it was chosen from.
     FROM measured
     WHERE coalesce(measure, measure_per_gpu) IS NOT NULL
@@ -73,7 +73,7 @@ SELECT
     run_name
 FROM ranked
 WHERE place = 1
-ORDER BY is_published, metric DESC, is_nominal, direction * value DESC NULLS LAST, model, method, gpu_model
+ORDER BY is_published, metric DESC, token_rank, direction * value DESC NULLS LAST, model, method, gpu_model
 
 -- notes
 {{ figure_notes(opening='Best of ', based_on=concat(

@@ -11,11 +11,11 @@
 WITH ranked AS (
     SELECT
         *,
-        coalesce(tokens_basis = 'nominal', false) AS is_nominal,
+        {{ token_rank }} AS token_rank,
         $tokens / tokens_per_second / 3600 AS hours, -- Training time.
         $tokens / tokens_per_second_per_gpu / 3600 AS gpu_hours, -- That times the GPUs.
         row_number() OVER (
-            PARTITION BY model, method, seq_len, gpu_model, dtype, num_gpus, is_published, coalesce(tokens_basis = 'nominal', false)
+            PARTITION BY model, method, seq_len, gpu_model, dtype, num_gpus, is_published, {{ token_rank }}
             ORDER BY tokens_per_second DESC, config_id
         ) AS place
     FROM ({{ present_configs }}) AS chosen
@@ -48,8 +48,8 @@ SELECT
     hours * job_power_watts / 1000 AS kwh, -- GPU boards only; NULL without a power figure.
     usd,
     CASE WHEN cost IS NOT NULL THEN
-        cost = min(cost) OVER (PARTITION BY model, method, seq_len, is_published, is_nominal, cost IS NULL ORDER BY hours)
-        AND hours = min(hours) OVER (PARTITION BY model, method, seq_len, is_published, is_nominal, cost IS NULL ORDER BY cost)
+        cost = min(cost) OVER (PARTITION BY model, method, seq_len, is_published, token_rank, cost IS NULL ORDER BY hours)
+        AND hours = min(hours) OVER (PARTITION BY model, method, seq_len, is_published, token_rank, cost IS NULL ORDER BY cost)
     END AS is_pareto, -- No option for its model, method and length is better in time and cost; NULL if unpriced.
     CASE WHEN has_prices THEN 'usd' ELSE 'gpu_hours' END AS pareto_basis, -- The cost that `is_pareto` goes by.
     tokens_per_second,
@@ -57,13 +57,13 @@ SELECT
     is_published,
     run_id,
     cost IS NOT NULL AND row_number() OVER (
-        PARTITION BY model, method, seq_len, is_published ORDER BY cost IS NULL, is_nominal, cost, hours, config_id
-    ) = 1 AS is_cheapest, -- The cheapest for its model, method and length. A nominal rate wins only where no other can.
+        PARTITION BY model, method, seq_len, is_published ORDER BY cost IS NULL, token_rank, cost, hours, config_id
+    ) = 1 AS is_cheapest, -- The cheapest for its model, method and length. A padded or nominal rate wins only where no better one can.
     {{ setup_text }} AS setup, -- The rest of the configuration.
     tokens_basis,
     doubt
 FROM costed
-ORDER BY is_published, model, is_nominal, usd NULLS LAST, gpu_hours NULLS LAST, hours, config_id
+ORDER BY is_published, model, token_rank, usd NULLS LAST, gpu_hours NULLS LAST, hours, config_id
 
 -- notes
 SELECT note
@@ -87,7 +87,7 @@ FROM (
             *,
             count(*) OVER (PARTITION BY is_published) AS n_jobs,
             row_number() OVER (
-                ORDER BY is_published, coalesce(tokens_basis = 'nominal', false), usd NULLS LAST, gpu_hours, hours, run_id
+                ORDER BY is_published, {{ token_rank }}, usd NULLS LAST, gpu_hours, hours, run_id
             ) AS place
         FROM answer
         WHERE is_cheapest AND (SELECT count(DISTINCT model) FROM answer) <= 1

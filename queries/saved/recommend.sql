@@ -38,7 +38,7 @@ allowed AS (
     SELECT
         job, model, method, seq_len, gpu_model, num_gpus, batch_size, num_nodes, tp_size, pp_size, hours, low_hours, high_hours,
         usd_per_hour, tokens_per_second, step_tokens, peak_gib, card_gib, fit_verdict, basis, n_runs, setup, run_id, is_predicted,
-        is_usual, tp_size * pp_size * cp_size * ep_size AS splits,
+        is_usual, tp_size * pp_size * cp_size * ep_size AS splits, CASE WHEN NOT is_predicted THEN {{ token_rank }} END AS token_rank,
         nullif(concat_ws(
             '; ',
             CASE WHEN fit_verdict <> 'fits' THEN 'may not fit' END,
@@ -77,7 +77,11 @@ best_batches AS (
             *,
             min(high_hours) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, fit_verdict) AS sure_hours,
             min(hours) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, fit_verdict, splits) AS fewest_hours
-        FROM allowed
+        FROM (
+            SELECT *, min(token_rank) OVER (PARTITION BY model, method, seq_len, gpu_model, num_gpus, warning IS NULL) AS best_rank
+            FROM allowed
+        ) AS counted
+        WHERE is_predicted OR token_rank = best_rank
     ) AS compared
 ),
 
@@ -91,9 +95,19 @@ costed AS (
             WHEN is_predicted THEN min(least(high_hours, 1.15 * hours) * per_hour) OVER rivals
             ELSE min(high_hours * per_hour) OVER rivals
         END AS is_cheapest
-    FROM (SELECT *, coalesce(usd_per_hour, num_gpus) AS per_hour FROM best_batches) AS priced
+    FROM (
+        SELECT
+            *,
+            coalesce(usd_per_hour, num_gpus) AS per_hour,
+            CASE
+                WHEN basis LIKE '%nominal%' THEN 2
+                WHEN token_rank > min(token_rank) OVER (PARTITION BY model, method, seq_len) THEN 1
+                ELSE 0
+            END AS standing
+        FROM best_batches
+    ) AS priced
     WHERE choice = 1 AND (is_usual OR num_gpus <= coalesce(fewest_safe, fewest_gpus))
-    WINDOW rivals AS (PARTITION BY model, method, seq_len, fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%')
+    WINDOW rivals AS (PARTITION BY model, method, seq_len, fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, standing)
 ),
 
 -- Of equal costs, a measured one comes first, and then the fewest GPUs.
@@ -103,7 +117,7 @@ ordered AS (
         row_number() OVER (
             PARTITION BY model, method, seq_len
             ORDER BY
-                fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, basis LIKE '%nominal%', NOT is_cheapest,
+                fit_verdict, warning IS NOT NULL, usd_per_hour IS NULL, standing, NOT is_cheapest,
                 CASE WHEN is_cheapest AND is_predicted THEN num_gpus ELSE 0 END, round(ln(cost), 9), job
         ) AS merit
     FROM costed

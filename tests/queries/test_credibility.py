@@ -117,6 +117,32 @@ def test_a_count_with_padding_is_not_pooled_with_one_without(warehouse, load):
     assert warehouse.query("history")["value"].to_list() == [None, None, 1000, 1010]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("padded", [{"kernel": "b"}, {"batch_size": 16}, {"gpu_model": "H200"}])
+def test_a_count_with_padding_never_beats_one_without(warehouse, load, padded):
+    """3.6M tokens take an hour at the rate that counts no padding."""
+    real = run(kernel="a", counts_padding=None, gpu_power_avg_watts=500)
+    load(
+        [real, real | {"tokens_per_second": 1500, "counts_padding": True} | padded],
+        map={"counts_padding": "extra"},
+    )
+    assert warehouse.query("fastest")["value", "tokens_basis"].rows() == [(1000, "stated"), (1500, "padded")]
+    assert any("counts padding" in note for note in warehouse.notes("fastest"))
+    assert warehouse.query("energy")["tokens_per_joule"].to_list() == pytest.approx([2, 3])
+    assert warehouse.query("plan", tokens="3.6M")["hours", "is_cheapest"].row(0) == (1, True)
+    job = {"model": "m", "method": "full", "seq_len": 1024}
+    assert warehouse.query("recommend", **job, tokens="3.6M")["hours"][0] == 1
+    size = {"gpu_model": "H100-SXM", "num_gpus": 1, "batch_size": 8}
+    assert warehouse.query("predict", **job, **size)["tokens_per_second"].to_list() == [1000]
+
+
+@pytest.mark.slow
+def test_a_nominal_rate_does_not_choose_the_batch_to_recommend(warehouse, load):
+    load([run(), run(batch_size=16, tokens_per_second=None, samples_per_second=10)])
+    rows = warehouse.query("recommend", model="m", method="full", seq_len=1024, tokens="3.6M")
+    assert rows["tokens_per_second", "hours"].rows() == [(1000, 1)]
+
+
 @pytest.mark.parametrize(
     ("question", "other"),
     [

@@ -38,7 +38,7 @@ matching AS (
             PARTITION BY
                 wanted.workload, num_gpus, seq_len, micro_batch, tp_size, pp_size, cp_size, ep_size, num_nodes, grad_accum, has_pass,
                 outcome, outcome_reason, is_too_large, is_fast_moe_fault, list_contains(traits, 'fast_moe=1')
-            ORDER BY coalesce(tokens_basis = 'nominal', false), measured_rate DESC NULLS LAST, config_id
+            ORDER BY {{ token_rank }}, measured_rate DESC NULLS LAST, config_id
         ) AS turn
     FROM wanted
     INNER JOIN tried
@@ -63,12 +63,12 @@ bearing AS (
     SELECT
         *,
         row_number() OVER (
-            PARTITION BY job ORDER BY strength, distance, is_nominal, measured_rate DESC NULLS LAST, is_too_large DESC, config_id
+            PARTITION BY job ORDER BY strength, distance, token_rank, measured_rate DESC NULLS LAST, is_too_large DESC, config_id
         ) AS place
     FROM (
         SELECT
             job.job, run.config_id, run.measured_rate, run.is_too_large,
-            coalesce(run.tokens_basis = 'nominal', false) AS is_nominal,
+            {{ token_rank(basis=run.tokens_basis) }} AS token_rank,
             abs(ln(run.num_gpus / job.num_gpus)) + abs(ln(run.seq_len / job.seq_len)) + abs(ln(run.micro_batch / job.micro_batch))
                 AS distance,
             CASE

@@ -11,7 +11,7 @@ own_runs AS (
         {{ job_columns }}, has_pass,
         row_number() OVER (
             PARTITION BY model, job_method, seq_len, gpu_model, num_gpus
-            ORDER BY coalesce(tokens_basis = 'nominal', false), measured_rate DESC NULLS LAST, config_id
+            ORDER BY {{ token_rank }}, measured_rate DESC NULLS LAST, config_id
         ) = 1 AND measured_rate IS NOT NULL AS is_fastest
     FROM measured
     WHERE ($model IS NULL OR model = $model) AND outcome = 'ran' AND NOT is_published AND (is_current OR $framework_version IS NOT NULL)

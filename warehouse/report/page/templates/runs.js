@@ -50,14 +50,15 @@ function oneRun(section, run, width) {
   };
 }
 
-// Each result is also given over the first run's, unless one counts tokens and the other only assumes them.
+// Each result is also given over the first run's, unless their tokens are counted in different ways.
 function sideBySide(section, runs, width) {
   const [first] = runs;
   const letters = runs.map((_, index) => "ABCDEF"[index]);
   const settings = runs.map(settingsOf);
   const names = [...new Set(settings.flatMap((own) => [...own.keys()]))];
   const differs = (name) => settings.some((own) => own.get(name) !== settings[0].get(name));
-  const isAlike = (run, name) => !/token|mfu/.test(name) || (run.tokens_basis === "nominal") === (first.tokens_basis === "nominal");
+  const tokenKind = (run) => run.tokens_basis?.replace("packed", "stated");
+  const isAlike = (run, name) => !/token|mfu/.test(name) || tokenKind(run) === tokenKind(first);
   const hasRatio = (run, name) => run !== first && first[name] && isAlike(run, name) && (run.rate_basis === "whole run") === (first.rate_basis === "whole run");
   const result = (name) => (run) =>
     resultOf(run, name) === null ? "" : roundedNumber(run[name], name) + (hasRatio(run, name) ? ` (×${(run[name] / first[name]).toFixed(3)})` : "");
